@@ -1,0 +1,1 @@
+//! The local stack that the tests, the demo and the benchmarks share.

@@ -1,0 +1,1 @@
+//! Causey moves Kafka workloads without losing or repeating a record.
