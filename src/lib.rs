@@ -1,1 +1,3 @@
 //! Causey moves Kafka workloads without losing or repeating a record.
+
+pub mod format;

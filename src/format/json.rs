@@ -1,0 +1,450 @@
+//! Picks fields out of a JSON record in one pass, as slices of its own bytes.
+//!
+//! The whole record is checked, but only the wanted fields are noted and nothing is converted, so no number is
+//! rounded. No error quotes the record.
+
+use std::borrow::Cow;
+
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+
+/// How deeply a value may nest below the last step of any selected path. This is jiter's own limit.
+pub const MAX_DEPTH: usize = 200;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("not valid JSON: {reason} at byte {at}")]
+    Syntax { reason: String, at: usize },
+    #[error("JSON nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    #[error("expected a JSON object, found {0}")]
+    NotAnObject(Kind),
+    #[error("several fields differ from `{0}` only in letter case, and none is spelt exactly so")]
+    Ambiguous(String),
+}
+
+impl From<JiterError> for Error {
+    #[cold]
+    fn from(error: JiterError) -> Self {
+        match error.error_type {
+            JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => Error::TooDeep,
+            reason => Error::Syntax { reason: reason.to_string(), at: error.index },
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Kind::Null => "null",
+            Kind::Boolean => "a boolean",
+            Kind::Number => "a number",
+            Kind::String => "a string",
+            Kind::Array => "an array",
+            Kind::Object => "an object",
+        })
+    }
+}
+
+/// One well-formed JSON value, exactly as it was written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Raw<'a>(&'a [u8]);
+
+impl<'a> Raw<'a> {
+    /// Checks a whole document, and drops a byte-order mark and the white space around it.
+    pub fn parse(json: &'a [u8]) -> Result<Self, Error> {
+        let mut jiter = Jiter::new(without_mark(json));
+        let value = Self::next(&mut jiter)?;
+        jiter.finish()?;
+        Ok(value)
+    }
+
+    fn next(jiter: &mut Jiter<'a>) -> Result<Self, JiterError> {
+        let peek = jiter.peek()?;
+        let start = jiter.current_index();
+        jiter.known_skip(peek)?;
+        Ok(Raw(jiter.slice_to_current(start)))
+    }
+
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        self.0
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        match self.0[0] {
+            b'n' => Kind::Null,
+            b't' | b'f' => Kind::Boolean,
+            b'"' => Kind::String,
+            b'[' => Kind::Array,
+            b'{' => Kind::Object,
+            _ => Kind::Number,
+        }
+    }
+
+    /// A string's contents with its escapes resolved; any other value as it was written.
+    #[inline]
+    pub fn text(self) -> Result<Cow<'a, str>, Error> {
+        let written = match self.0 {
+            [b'"', inner @ .., b'"'] if inner.contains(&b'\\') => {
+                return Ok(Cow::Owned(Jiter::new(self.0).next_str()?.to_owned()));
+            }
+            [b'"', inner @ .., b'"'] => inner,
+            other => other,
+        };
+        std::str::from_utf8(written)
+            .map(Cow::Borrowed)
+            .map_err(|error| Error::Syntax { reason: "invalid UTF-8".into(), at: error.valid_up_to() })
+    }
+
+    /// Calls `visit` with the name (a JSON string) and the value of each member of an object, repeats included.
+    pub fn for_each_member<E: From<Error>>(
+        self,
+        mut visit: impl FnMut(Raw<'a>, Raw<'a>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.kind() != Kind::Object {
+            return Err(Error::NotAnObject(self.kind()).into());
+        }
+        let mut jiter = Jiter::new(self.0);
+        let mut name = first_name(&mut jiter, self.0).map_err(Error::from)?;
+        while let Some(current) = name {
+            visit(current, Self::next(&mut jiter).map_err(Error::from)?)?;
+            name = next_name(&mut jiter, self.0).map_err(Error::from)?;
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` with each element of an array.
+    pub fn for_each_element<E: From<Error>>(self, mut visit: impl FnMut(Raw<'a>) -> Result<(), E>) -> Result<(), E> {
+        let mut jiter = Jiter::new(self.0);
+        let mut more = jiter.next_array().map_err(Error::from)?;
+        while more.is_some() {
+            visit(Self::next(&mut jiter).map_err(Error::from)?)?;
+            more = jiter.array_step().map_err(Error::from)?;
+        }
+        Ok(())
+    }
+}
+
+/// Appends `text` as a JSON string.
+pub fn write_string(out: &mut Vec<u8>, text: &str) {
+    serde_json::to_writer(out, text).expect("a string always serialises into memory");
+}
+
+fn without_mark(json: &[u8]) -> &[u8] {
+    json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json)
+}
+
+#[inline]
+fn first_name<'a>(jiter: &mut Jiter<'a>, json: &'a [u8]) -> Result<Option<Raw<'a>>, JiterError> {
+    Ok(jiter.next_object_bytes()?.map(|name| with_quotes(name, json)))
+}
+
+#[inline]
+fn next_name<'a>(jiter: &mut Jiter<'a>, json: &'a [u8]) -> Result<Option<Raw<'a>>, JiterError> {
+    Ok(jiter.next_key_bytes()?.map(|name| with_quotes(name, json)))
+}
+
+// jiter lends a name only until its next call, though the name lies within `json`.
+#[inline]
+fn with_quotes<'a>(name: &[u8], json: &'a [u8]) -> Raw<'a> {
+    let start = name.as_ptr().addr() - json.as_ptr().addr();
+    Raw(&json[start - 1..start + name.len() + 1])
+}
+
+/// One step of a path: a member's name, or an array's index from zero.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+/// The paths to pick out of each record. Build it once, then call [`Selector::extract`] for each record.
+#[derive(Debug, Clone, Default)]
+pub struct Selector {
+    root: Node,
+    slots: usize,
+    ignore_case: bool,
+}
+
+/// Every node has a slot, so that a path and a longer one through it can both be wanted.
+#[derive(Debug, Clone, Default)]
+struct Node {
+    slot: usize,
+    members: Vec<(String, Node)>,
+    elements: Vec<(usize, Node)>,
+}
+
+/// Working memory for [`Selector::extract`], to reuse from record to record.
+#[derive(Debug, Default)]
+pub struct Spans(Vec<Span>);
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Span {
+    start: usize,
+    /// Zero while the field has not been found.
+    end: usize,
+    spelling: Spelling,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Spelling {
+    #[default]
+    Exact,
+    OtherCase,
+    SeveralOtherCases,
+}
+
+/// What was found in one record.
+#[derive(Debug, Clone, Copy)]
+pub struct Fields<'a> {
+    json: &'a [u8],
+    spans: &'a [Span],
+}
+
+impl<'a> Fields<'a> {
+    /// The value at the path for which [`Selector::add`] returned `slot`, or `None` if the record lacks it.
+    #[inline]
+    pub fn get(&self, slot: usize) -> Option<Raw<'a>> {
+        let span = self.spans[slot];
+        (span.end != 0).then(|| Raw(&self.json[span.start..span.end]))
+    }
+
+    /// The whole document.
+    #[inline]
+    pub fn root(&self) -> Raw<'a> {
+        Raw(&self.json[self.spans[0].start..self.spans[0].end])
+    }
+}
+
+impl Selector {
+    /// A selector that also takes a name in another letter case, where the record lacks the exact one.
+    pub fn ignoring_case() -> Self {
+        Selector { ignore_case: true, ..Selector::default() }
+    }
+
+    /// Asks for a path and returns its slot. The empty path is the whole document.
+    pub fn add(&mut self, path: &[Step]) -> usize {
+        fn child<'n, K: PartialEq + Clone>(nodes: &'n mut Vec<(K, Node)>, key: &K, slots: &mut usize) -> &'n mut Node {
+            let at = nodes.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
+                *slots += 1;
+                nodes.push((key.clone(), Node { slot: *slots, ..Node::default() }));
+                nodes.len() - 1
+            });
+            &mut nodes[at].1
+        }
+        let node = path.iter().fold(&mut self.root, |node, step| match step {
+            Step::Key(name) => child(&mut node.members, name, &mut self.slots),
+            Step::Index(index) => child(&mut node.elements, index, &mut self.slots),
+        });
+        node.slot
+    }
+
+    /// Checks `json` and finds the paths in it. Of two members with one name, the later counts.
+    ///
+    /// The document may be any JSON value: see [`Fields::root`] to insist on an object.
+    pub fn extract<'a>(&self, json: &'a [u8], spans: &'a mut Spans) -> Result<Fields<'a>, Error> {
+        let json = without_mark(json);
+        spans.0.clear();
+        spans.0.resize(self.slots + 1, Span::default());
+        let mut scan = Scan { jiter: Jiter::new(json), json, spans: &mut spans.0, ignore_case: self.ignore_case };
+        scan.value(&self.root)?;
+        scan.jiter.finish()?;
+        if self.ignore_case && spans.0.iter().any(|span| span.spelling == Spelling::SeveralOtherCases) {
+            return Err(Error::Ambiguous(self.root.ambiguous(&spans.0).unwrap_or_default().to_owned()));
+        }
+        Ok(Fields { json, spans: &spans.0 })
+    }
+}
+
+impl Node {
+    fn children(&self) -> impl Iterator<Item = &Node> {
+        self.members.iter().map(|(_, node)| node).chain(self.elements.iter().map(|(_, node)| node))
+    }
+
+    fn forget(&self, spans: &mut [Span]) {
+        spans[self.slot] = Span::default();
+        self.children().for_each(|child| child.forget(spans));
+    }
+
+    fn ambiguous(&self, spans: &[Span]) -> Option<&str> {
+        let own = self.members.iter().find(|(_, node)| spans[node.slot].spelling == Spelling::SeveralOtherCases);
+        own.map(|(name, _)| name.as_str()).or_else(|| self.children().find_map(|child| child.ambiguous(spans)))
+    }
+}
+
+struct Scan<'a, 's> {
+    jiter: Jiter<'a>,
+    json: &'a [u8],
+    spans: &'s mut [Span],
+    ignore_case: bool,
+}
+
+impl<'a> Scan<'a, '_> {
+    #[inline]
+    fn value(&mut self, node: &Node) -> Result<(), Error> {
+        if self.spans[node.slot].end != 0 {
+            node.forget(self.spans);
+        }
+        let peek = self.jiter.peek()?;
+        let start = self.jiter.current_index();
+        match peek {
+            Peek::Object if !node.members.is_empty() => self.object(node)?,
+            Peek::Array if !node.elements.is_empty() => self.array(node)?,
+            _ => self.jiter.known_skip(peek)?,
+        }
+        self.spans[node.slot] = Span { start, end: self.jiter.current_index(), spelling: Spelling::Exact };
+        Ok(())
+    }
+
+    fn object(&mut self, node: &Node) -> Result<(), Error> {
+        // Records mostly list their fields in the order in which they are asked for, so the search starts there.
+        let mut expected = 0;
+        let mut name = first_name(&mut self.jiter, self.json)?;
+        while let Some(current) = name {
+            let written = &current.0[1..current.0.len() - 1];
+            let is_written = |(wanted, _): &(String, Node)| wanted.as_bytes() == written;
+            let found = match node.members.get(expected) {
+                Some(member) if is_written(member) => Some(expected),
+                _ => node.members.iter().position(is_written),
+            };
+            match found {
+                Some(at) if !written.contains(&b'\\') => {
+                    expected = at + 1;
+                    self.value(&node.members[at].1)?;
+                }
+                _ if self.ignore_case || written.contains(&b'\\') => self.unusual_member(node, current)?,
+                _ => self.jiter.next_skip()?,
+            }
+            name = next_name(&mut self.jiter, self.json)?;
+        }
+        Ok(())
+    }
+
+    fn unusual_member(&mut self, node: &Node, name: Raw<'a>) -> Result<(), Error> {
+        let name = name.text()?;
+        if let Some((_, child)) = node.members.iter().find(|(wanted, _)| *wanted == name) {
+            return self.value(child);
+        }
+        let similar = node.members.iter().find(|(wanted, _)| self.ignore_case && same_but_for_case(wanted, &name));
+        let Some((_, child)) = similar else { return Ok(self.jiter.next_skip()?) };
+        let earlier = self.spans[child.slot];
+        if earlier.end != 0 && earlier.spelling == Spelling::Exact {
+            return Ok(self.jiter.next_skip()?);
+        }
+        self.value(child)?;
+        self.spans[child.slot].spelling =
+            if earlier.end == 0 { Spelling::OtherCase } else { Spelling::SeveralOtherCases };
+        Ok(())
+    }
+
+    fn array(&mut self, node: &Node) -> Result<(), Error> {
+        let mut index = 0;
+        let mut more = self.jiter.known_array()?;
+        while let Some(peek) = more {
+            match node.elements.iter().find(|(wanted, _)| *wanted == index) {
+                Some((_, child)) => self.value(child)?,
+                None => self.jiter.known_skip(peek)?,
+            }
+            index += 1;
+            more = self.jiter.array_step()?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether two field names are equal once letter case is set aside.
+pub fn same_but_for_case(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pick(mut selector: Selector, path: &str, json: &str) -> Result<Option<String>, Error> {
+        let step = |step: &str| step.parse().map_or_else(|_| Step::Key(step.into()), Step::Index);
+        let slot = selector.add(&path.split('.').map(step).collect::<Vec<_>>());
+        let mut spans = Spans::default();
+        let fields = selector.extract(json.as_bytes(), &mut spans)?;
+        Ok(fields.get(slot).map(|raw| String::from_utf8_lossy(raw.bytes()).into_owned()))
+    }
+
+    fn exact(path: &str, json: &str) -> Option<String> {
+        pick(Selector::default(), path, json).unwrap()
+    }
+
+    #[test]
+    fn values_keep_their_bytes() {
+        assert_eq!(exact("n", r#"{"n": 12345678901234567890.10 }"#).unwrap(), "12345678901234567890.10");
+        assert_eq!(exact("a.1.b", r#"{"a":[0,{"b":{"c": "\u00e9"}}]}"#).unwrap(), r#"{"c": "\u00e9"}"#);
+        assert_eq!(exact("a.b", r#"{"a":7}"#), None);
+    }
+
+    #[test]
+    fn byte_order_mark_and_line_ends_change_nothing() {
+        assert_eq!(exact("a", "\u{feff} {\r\n\"a\" : 1\r\n}\r\n").unwrap(), "1");
+    }
+
+    #[test]
+    fn escaped_name_is_the_same_name() {
+        assert_eq!(exact("email", r#"{"\u0065mail":1}"#).unwrap(), "1");
+        assert_eq!(exact(r"a\n", r#"{"a\n":1}"#), None);
+    }
+
+    #[test]
+    fn later_duplicate_replaces_the_earlier_whole() {
+        assert_eq!(exact("a", r#"{"a":1,"a":2}"#).unwrap(), "2");
+        assert_eq!(exact("a.b", r#"{"a":{"b":1},"a":{}}"#), None);
+    }
+
+    #[test]
+    fn other_case_counts_only_when_asked_for_and_unambiguous() {
+        let lenient = |json| pick(Selector::ignoring_case(), "id", json);
+        assert_eq!(exact("id", r#"{"ID":1}"#), None);
+        assert_eq!(lenient(r#"{"ID":1}"#).unwrap().unwrap(), "1");
+        assert_eq!(lenient(r#"{"ID":1,"Id":2,"id":3,"iD":4}"#).unwrap().unwrap(), "3");
+        assert_eq!(lenient(r#"{"ID":1,"Id":2}"#), Err(Error::Ambiguous("id".into())));
+    }
+
+    #[test]
+    fn fault_after_the_wanted_field_is_still_an_error_that_quotes_nothing() {
+        for json in [r#"{"a":1,"b":secret}"#, r#"{"a":1} secret"#, r#"{"a":1,"b":"secret"#, ""] {
+            let message = pick(Selector::default(), "a", json).unwrap_err().to_string();
+            assert!(message.starts_with("not valid JSON") && !message.contains("secret"), "{message}");
+        }
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        let json = format!(r#"{{"b":{}"#, "[".repeat(100_000));
+        assert_eq!(pick(Selector::default(), "a", &json), Err(Error::TooDeep));
+    }
+
+    #[test]
+    fn members_come_with_their_names_as_written() {
+        let mut seen = Vec::new();
+        let object = Raw::parse(br#" {"a\"b" : [1, 2], "c":"x\ny"} "#).unwrap();
+        let visit = |name: Raw, value: Raw| {
+            seen.push(format!("{}={}", name.text()?, value.text()?));
+            Ok::<_, Error>(())
+        };
+        object.for_each_member(visit).unwrap();
+        assert_eq!(seen, ["a\"b=[1, 2]", "c=x\ny"]);
+    }
+}

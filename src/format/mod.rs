@@ -1,0 +1,3 @@
+//! Fields out of records, shared by views and pipelines.
+
+pub mod json;
