@@ -1,0 +1,25 @@
+//! `make bench`: Causey against tuned baselines, as ratios within one run. Each area prints its own results.
+
+use anyhow::Result;
+use causey_e2e::areas::{Area, Selection};
+use clap::Parser;
+
+/// Each is a module of this directory with `pub async fn run(scale: f64) -> Result<()>`.
+const AREAS: &[Area<f64>] = &[
+    // ("name", |scale| Box::pin(name::run(scale))),
+];
+
+#[derive(Parser)]
+struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Multiplies the number of records: 1 is the documented size
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let Arguments { selection, scale } = Arguments::parse();
+    selection.run(AREAS, scale).await
+}

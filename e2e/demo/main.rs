@@ -1,0 +1,15 @@
+//! `make demo`: each of Causey's moves, end to end, on the local stack.
+
+use anyhow::Result;
+use causey_e2e::areas::{Area, Selection};
+use clap::Parser;
+
+/// Each is a module of this directory with `pub async fn run() -> Result<()>`.
+const AREAS: &[Area<()>] = &[
+    // ("name", |()| Box::pin(name::run())),
+];
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    Selection::parse().run(AREAS, ()).await
+}

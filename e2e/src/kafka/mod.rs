@@ -1,0 +1,10 @@
+//! Apache Kafka in KRaft mode, and what tests do to it through rdkafka, a client that shares no code with Causey's own.
+
+mod cluster;
+mod groups;
+mod records;
+mod topics;
+
+pub use cluster::{Kafka, KafkaOptions};
+pub use groups::{Committed, Offsets};
+pub use records::{Record, send};

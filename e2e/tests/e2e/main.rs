@@ -1,0 +1,5 @@
+//! Every end-to-end test, in one binary so that all share the stack's servers.
+//!
+//! Slow tests live in modules named `extended`, which `make test` skips and `make test-extended` runs.
+
+mod stack;
