@@ -1,3 +1,7 @@
 //! Causey moves Kafka workloads without losing or repeating a record.
+//!
+//! Imports point down this list only: `cli`, `controller`, `migration`, `view`, `pipeline`, `format`, `kafka`, `api`.
 
+pub mod api;
 pub mod format;
+pub mod kafka;

@@ -1,0 +1,5 @@
+//! Administration, as methods of [`Client`](super::Client). Each retries for some seconds.
+
+pub mod groups;
+pub mod logs;
+pub mod topics;

@@ -1,0 +1,140 @@
+//! Finds the right broker for a request, and tries again while the cluster is in flux.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
+use kafka_protocol::messages::{FindCoordinatorRequest, MetadataRequest, MetadataResponse};
+use kafka_protocol::protocol::Request;
+
+use super::connection::Connection;
+use super::{Error, ResponseError, Result, Settings, check, text};
+
+/// Repeats a call that fails for a passing reason, for some seconds. Longer outages are the caller's to report.
+pub async fn retry<T, F: Future<Output = Result<T>>>(call: impl FnMut() -> F) -> Result<T> {
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(4))
+        .with_factor(1.5)
+        .with_max_delay(Duration::from_millis(500))
+        .with_total_delay(Some(Duration::from_secs(8)))
+        .without_max_times();
+    call.retry(backoff).when(Error::is_transient).await
+}
+
+#[derive(Clone, Copy)]
+pub enum Coordinator<'a> {
+    Group(&'a str),
+    Transaction(&'a str),
+}
+
+/// Connects on first use. Clones share their connections.
+#[derive(Clone)]
+pub struct Client {
+    settings: Arc<Settings>,
+    brokers: Arc<Mutex<HashMap<i32, String>>>,
+    connections: Arc<Mutex<HashMap<String, Arc<Connection>>>>,
+}
+
+impl Client {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings: Arc::new(settings), brokers: Arc::default(), connections: Arc::default() }
+    }
+
+    /// A client with connections of its own. A broker serves each connection one request at a time, so long or large
+    /// requests get one.
+    pub fn fork(&self) -> Self {
+        Self { connections: Arc::default(), ..self.clone() }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    async fn connect(&self, address: &str) -> Result<Arc<Connection>> {
+        let open = self.connections.lock().unwrap().get(address).filter(|open| open.is_usable()).cloned();
+        if let Some(open) = open {
+            return Ok(open);
+        }
+        let connection = Arc::new(Connection::open(&self.settings, address).await?);
+        self.connections.lock().unwrap().insert(address.to_owned(), connection.clone());
+        Ok(connection)
+    }
+
+    /// A connection to whichever broker answers.
+    pub async fn any(&self) -> Result<Arc<Connection>> {
+        // Keeping to one broker keeps successive answers from going back in time.
+        let open =
+            self.connections.lock().unwrap().values().filter(|c| c.is_usable()).min_by_key(|c| c.address()).cloned();
+        if let Some(open) = open {
+            return Ok(open);
+        }
+        let known: Vec<String> = self.brokers.lock().unwrap().values().cloned().collect();
+        let mut first_error = None;
+        for address in self.settings.bootstrap.iter().chain(&known) {
+            match self.connect(address).await {
+                Ok(connection) => return Ok(connection),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| Error::Protocol("no bootstrap server is set".into())))
+    }
+
+    /// The address of a broker, by its id.
+    pub async fn address(&self, broker: i32) -> Result<String> {
+        if !self.brokers.lock().unwrap().contains_key(&broker) {
+            self.metadata(Some(&[])).await?;
+        }
+        self.brokers.lock().unwrap().get(&broker).cloned().ok_or_else(|| Error::Refused {
+            action: format!("name broker {broker}"),
+            code: ResponseError::LeaderNotAvailable,
+            detail: None,
+        })
+    }
+
+    /// A connection to a broker, by its id.
+    pub async fn broker(&self, id: i32) -> Result<Arc<Connection>> {
+        self.connect(&self.address(id).await?).await
+    }
+
+    /// A connection to the coordinator of a group or a transactional id.
+    pub async fn coordinator(&self, of: Coordinator<'_>) -> Result<Arc<Connection>> {
+        let (key_type, noun, key) = match of {
+            Coordinator::Group(group) => (0, "group", group),
+            Coordinator::Transaction(id) => (1, "transactional id", id),
+        };
+        let request = FindCoordinatorRequest::default().with_key_type(key_type).with_coordinator_keys(vec![text(key)]);
+        let response = self.send(&request).await?;
+        let found = only(response.coordinators)?;
+        check(found.error_code, found.error_message.as_ref(), || format!("find the coordinator of {noun} {key}"))?;
+        self.connect(&address(&found.host, found.port)).await
+    }
+
+    /// Sends a request that any broker can answer, once.
+    pub async fn send<R: Request>(&self, request: &R) -> Result<R::Response> {
+        self.any().await?.send(request).await
+    }
+
+    /// The brokers and the named topics, or all topics. Asked once.
+    pub async fn metadata(&self, topics: Option<&[&str]>) -> Result<MetadataResponse> {
+        let named = |name: &&str| MetadataRequestTopic::default().with_name(Some(text(name)));
+        let request = MetadataRequest::default()
+            .with_allow_auto_topic_creation(false)
+            .with_topics(topics.map(|names| names.iter().map(named).collect()));
+        let response = self.send(&request).await?;
+        check(response.error_code, None, || "describe the cluster".into())?;
+        let brokers = response.brokers.iter().map(|broker| (broker.node_id.0, address(&broker.host, broker.port)));
+        *self.brokers.lock().unwrap() = brokers.collect();
+        Ok(response)
+    }
+}
+
+fn address(host: &str, port: i32) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+/// The answer to a batched request that asked one thing.
+pub(super) fn only<T>(answers: Vec<T>) -> Result<T> {
+    answers.into_iter().next().ok_or_else(|| Error::Protocol("the broker's answer is empty".into()))
+}

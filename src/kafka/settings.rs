@@ -1,0 +1,180 @@
+//! A Kafka connection with its Secrets read, for this client and for librdkafka.
+
+use openssl::error::ErrorStack;
+use openssl::pkey::PKey;
+use openssl::ssl::{SslConnector, SslMethod};
+use openssl::x509::X509;
+use openssl::x509::store::X509StoreBuilder;
+use rdkafka::ClientConfig;
+
+use super::secrets::{Hidden, Secrets, Unresolved};
+use crate::api::connection::{AuthenticationType, KafkaConnection, SchemaRegistry};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// Each is `host:port`.
+    pub bootstrap: Vec<String>,
+    pub tls: Option<TlsSettings>,
+    pub sasl: Option<Sasl>,
+    pub registry: Option<RegistrySettings>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TlsSettings {
+    /// PEM. Without it, the system's roots are trusted.
+    pub ca: Option<String>,
+    /// The client's certificate chain and key, as PEM.
+    pub identity: Option<(String, Hidden)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sasl {
+    pub mechanism: &'static str,
+    pub username: String,
+    pub password: Hidden,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegistrySettings {
+    pub url: reqwest::Url,
+    /// The user and password for basic authentication.
+    pub credentials: Option<(String, Hidden)>,
+}
+
+impl Settings {
+    /// Unencrypted and anonymous.
+    pub fn plain(address: &str) -> Self {
+        Self { bootstrap: vec![address.to_owned()], ..Self::default() }
+    }
+
+    pub async fn resolve(spec: &KafkaConnection, secrets: &impl Secrets) -> Result<Self, Unresolved> {
+        let servers = bootstrap_servers(&spec.bootstrap_servers)?;
+        let bootstrap = servers.iter().map(|(host, port)| format!("{host}:{port}")).collect();
+        let mut settings = Self { bootstrap, ..Self::default() };
+        if let Some(tls) = &spec.tls {
+            let ca = match &tls.ca_secret_ref {
+                Some(reference) => Some(secrets.text(reference, "ca.crt").await?.0),
+                None => None,
+            };
+            settings.tls = Some(TlsSettings { ca, identity: None });
+        }
+        if let Some(authentication) = &spec.authentication {
+            let secret = secrets.get(&authentication.secret_ref).await?;
+            servers.iter().try_for_each(|(host, port)| secret.allow(host, *port))?;
+            let sasl = |mechanism| {
+                let password = secret.text(authentication.secret_ref.key.as_deref().unwrap_or("password"))?;
+                Ok(Some(Sasl { mechanism, username: authentication.username.clone().unwrap_or_default(), password }))
+            };
+            match authentication.kind {
+                AuthenticationType::Plain => settings.sasl = sasl("PLAIN")?,
+                AuthenticationType::ScramSha256 => settings.sasl = sasl("SCRAM-SHA-256")?,
+                AuthenticationType::ScramSha512 => settings.sasl = sasl("SCRAM-SHA-512")?,
+                AuthenticationType::Tls => {
+                    let identity = (secret.text("user.crt")?.0, secret.text("user.key")?);
+                    settings.tls.get_or_insert_default().identity = Some(identity);
+                }
+            }
+        }
+        if let Some(tls) = &settings.tls {
+            tls.connector()
+                .map_err(|error| Unresolved(format!("the TLS certificates or key are unusable: {error}")))?;
+        }
+        if let Some(registry) = &spec.schema_registry {
+            settings.registry = Some(RegistrySettings::resolve(registry, secrets).await?);
+        }
+        Ok(settings)
+    }
+
+    /// The same connection for librdkafka.
+    pub fn rdkafka(&self) -> ClientConfig {
+        let mut config = ClientConfig::new();
+        let protocol = match (&self.sasl, &self.tls) {
+            (None, None) => "plaintext",
+            (None, Some(_)) => "ssl",
+            (Some(_), None) => "sasl_plaintext",
+            (Some(_), Some(_)) => "sasl_ssl",
+        };
+        config
+            .set("bootstrap.servers", self.bootstrap.join(","))
+            .set("client.id", "causey")
+            .set("security.protocol", protocol)
+            .set("allow.auto.create.topics", "false");
+        if let Some(tls) = &self.tls {
+            if let Some(ca) = &tls.ca {
+                config.set("ssl.ca.pem", ca);
+            }
+            if let Some((chain, key)) = &tls.identity {
+                config.set("ssl.certificate.pem", chain).set("ssl.key.pem", &key.0);
+            }
+        }
+        if let Some(Sasl { mechanism, username, password }) = &self.sasl {
+            config.set("sasl.mechanism", *mechanism).set("sasl.username", username).set("sasl.password", &password.0);
+        }
+        config
+    }
+}
+
+impl TlsSettings {
+    pub fn connector(&self) -> Result<SslConnector, ErrorStack> {
+        let mut builder = SslConnector::builder(SslMethod::tls_client())?;
+        if let Some(ca) = &self.ca {
+            let mut store = X509StoreBuilder::new()?;
+            X509::stack_from_pem(ca.as_bytes())?.into_iter().try_for_each(|certificate| store.add_cert(certificate))?;
+            builder.set_cert_store(store.build());
+        }
+        if let Some((chain, key)) = &self.identity {
+            builder.set_certificate(X509::from_pem(chain.as_bytes())?.as_ref())?;
+            for issuer in X509::stack_from_pem(chain.as_bytes())?.into_iter().skip(1) {
+                builder.add_extra_chain_cert(issuer)?;
+            }
+            // With no passphrase given, OpenSSL would ask the terminal for one.
+            builder.set_private_key(PKey::private_key_from_pem_passphrase(key.0.as_bytes(), b"")?.as_ref())?;
+        }
+        Ok(builder.build())
+    }
+}
+
+impl RegistrySettings {
+    async fn resolve(spec: &SchemaRegistry, secrets: &impl Secrets) -> Result<Self, Unresolved> {
+        let invalid = |why: &dyn std::fmt::Display| Unresolved(format!("kafka.schemaRegistry.url is unusable: {why}"));
+        let url = reqwest::Url::parse(spec.url.trim()).map_err(|error| invalid(&error))?;
+        let (Some(host), Some(port), None) = (url.host_str(), url.port_or_known_default(), url.password()) else {
+            return Err(invalid(&"it must be http(s)://host[:port], with any password in secretRef"));
+        };
+        let mut credentials = None;
+        if let Some(reference) = &spec.secret_ref {
+            let secret = secrets.get(reference).await?;
+            secret.allow(host, port)?;
+            let password = secret.text(reference.key.as_deref().unwrap_or("password"))?;
+            credentials = Some((secret.text("username")?.0, password));
+        }
+        Ok(Self { url, credentials })
+    }
+}
+
+/// Splits a list of addresses. As in the Java client, each may start with a listener's name: `SASL_SSL://host:port`.
+fn bootstrap_servers(list: &str) -> Result<Vec<(&str, u16)>, Unresolved> {
+    let invalid = |entry: &str| Unresolved(format!("kafka.bootstrapServers has {entry:?}, which is not host:port"));
+    let entries = list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+    let servers = entries.map(|entry| {
+        let address = entry.split_once("://").map_or(entry, |(_, address)| address);
+        let (host, port) = address.rsplit_once(':').ok_or_else(|| invalid(entry))?;
+        let is_host = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]:".contains(c));
+        Ok((host, port.parse().ok().filter(|_| is_host).ok_or_else(|| invalid(entry))?))
+    });
+    servers.collect::<Result<Vec<_>, _>>().and_then(|all| if all.is_empty() { Err(invalid(list)) } else { Ok(all) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_read_as_people_type_them() {
+        let servers = bootstrap_servers(" a:1, SASL_SSL://b.example:9093 ,[::1]:2,").unwrap();
+        assert_eq!(servers, [("a", 1), ("b.example", 9093), ("[::1]", 2)]);
+        for bad in ["", "broker", "a:1 b:2", "a:port", ":1"] {
+            assert!(bootstrap_servers(bad).is_err(), "{bad}");
+        }
+    }
+}
