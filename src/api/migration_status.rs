@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::status::Observed;
+use super::status::{Observed, Status};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +24,12 @@ pub struct MigrationStatus {
     /// Whether a rollback is still free.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback_line: Option<RollbackLine>,
+}
+
+impl Status for MigrationStatus {
+    fn observed(&mut self) -> &mut Observed {
+        &mut self.observed
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The status of any kind.
+pub trait Status: Clone + Default + PartialEq + Send + Sync {
+    fn observed(&mut self) -> &mut Observed;
+}
+
 /// The part of a status that GitOps tools read. Each kind flattens it into its own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]

@@ -1,0 +1,88 @@
+//! The command line.
+
+mod crds;
+mod documents;
+mod operator;
+mod output;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use output::Format;
+
+#[derive(Parser)]
+#[command(name = "causey", version, about = "Moves Kafka workloads without losing or repeating a record")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How to print results
+    #[arg(short, long, global = true, value_enum, default_value_t)]
+    output: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the controllers, against the current kubeconfig or in a cluster
+    Operator(operator::Arguments),
+    /// Print the custom resource definitions
+    Crds(crds::Arguments),
+}
+
+/// Why a command did not finish.
+#[derive(Debug)]
+enum Failure {
+    /// A check, a verification or a server failed it. The exit status is 1.
+    Failed(String),
+    /// The command line or a file is wrong. The exit status is 2.
+    Usage(String),
+}
+
+impl Failure {
+    fn failed(why: impl ToString) -> Self {
+        Self::Failed(why.to_string())
+    }
+
+    fn usage(why: impl ToString) -> Self {
+        Self::Usage(why.to_string())
+    }
+}
+
+#[tokio::main]
+pub async fn main() -> ExitCode {
+    let Arguments { command, output } = Arguments::parse();
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("causey=info"));
+    let colours = std::io::stderr().is_terminal();
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colours).init();
+
+    let outcome = match command {
+        Command::Operator(arguments) => operator::run(arguments).await,
+        Command::Crds(arguments) => crds::run(arguments, output),
+    };
+    let (status, why) = match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Failed(why)) => (1, why),
+        Err(Failure::Usage(why)) => (2, why),
+    };
+    eprintln!("error: {}", output::printable(&why));
+    ExitCode::from(status)
+}
+
+/// A token that Ctrl-C or SIGTERM cancels, for commands that stop in an orderly way. A second signal ends the process.
+fn interrupted() -> CancellationToken {
+    let cancel = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, cancel) = (signal(kind).expect("these signals can be caught"), cancel.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            cancel.cancel();
+            signals.recv().await;
+            std::process::exit(1);
+        });
+    }
+    cancel
+}

@@ -1,0 +1,17 @@
+//! The only code that talks to Kubernetes: a reconciler for each kind, on one frame.
+
+mod reconciler;
+mod secrets;
+mod status;
+mod workers;
+
+use kube::Client;
+use tokio_util::sync::CancellationToken;
+
+pub use reconciler::Scope;
+
+/// Runs every kind's controller until it is cancelled.
+pub async fn run(client: Client, namespace: Option<String>, cancel: CancellationToken) {
+    let scope = Scope { client, namespace, cancel };
+    tokio::join!(scope.cancel.cancelled());
+}

@@ -1,0 +1,60 @@
+//! What must hold of the repository itself.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Imports point down this list only.
+const LAYERS: [&str; 8] = ["cli", "controller", "migration", "view", "pipeline", "format", "kafka", "api"];
+
+fn files(directory: &Path) -> BTreeMap<PathBuf, String> {
+    let paths = fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(
+            |path| {
+                if path.is_dir() { files(&path) } else { [(path.clone(), fs::read_to_string(path).unwrap())].into() }
+            },
+        )
+        .collect()
+}
+
+#[test]
+fn the_committed_crds_are_those_of_the_types() {
+    let fresh = tempfile::tempdir().unwrap();
+    assert!(
+        Command::new(env!("CARGO_BIN_EXE_causey"))
+            .args(["crds", "--dir"])
+            .arg(fresh.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+    let texts = |directory: &Path| files(directory).into_values().collect::<Vec<_>>();
+    assert!(texts(fresh.path()) == texts(Path::new("crds")), "crds/ is stale; run make crds");
+}
+
+#[test]
+fn no_module_imports_upward() {
+    for (depth, layer) in LAYERS.iter().enumerate().skip(1) {
+        let above = LAYERS[..depth].join("|");
+        let upward = regex::Regex::new(&format!(r"\bcrate::(\{{([^;]*[\s,])?)?({above})\b")).unwrap();
+        for (path, text) in files(&Path::new("src").join(layer)) {
+            // Enough of these reach the crate's root too.
+            let text = text.replace(
+                &"super::".repeat(path.components().count() - 1 - usize::from(path.ends_with("mod.rs"))),
+                "crate::",
+            );
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            assert_eq!(upward.find(code).map(|found| found.as_str()), None, "in {}", path.display());
+        }
+    }
+}
+
+#[test]
+fn only_the_controller_and_the_command_line_talk_to_kubernetes() {
+    let client = regex::Regex::new(r"\bkube::(\{[^;]*)?\b(Client|Api|runtime)\b").unwrap();
+    for (path, text) in LAYERS[2..].iter().flat_map(|layer| files(&Path::new("src").join(layer))) {
+        assert!(!client.is_match(&text), "in {}", path.display());
+    }
+}
