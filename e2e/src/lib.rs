@@ -7,6 +7,7 @@ pub mod areas;
 pub mod binary;
 pub mod cache;
 pub mod conda;
+pub mod fixture;
 pub mod java;
 pub mod kafka;
 pub mod kubernetes;
@@ -16,6 +17,7 @@ pub mod postgres;
 pub mod process;
 pub mod run;
 pub mod wait;
+pub mod workload;
 
 pub use kafka::{Kafka, KafkaOptions, Record};
 pub use kubernetes::Kubernetes;

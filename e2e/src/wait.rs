@@ -13,10 +13,12 @@ const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// Retries `attempt` until it returns `Ok`. After [`PATIENCE`], fails with `what` and the last error.
+/// `CAUSEY_E2E_PATIENCE=SECONDS` shortens the wait while you work on a failing test.
 ///
 /// Say what is still missing with `ensure!`, which then becomes the failure's message.
 pub async fn eventually<T>(what: &str, attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
-    eventually_within(PATIENCE, what, attempt).await
+    let chosen = std::env::var("CAUSEY_E2E_PATIENCE").ok().map(|seconds| seconds.parse()).transpose()?;
+    eventually_within(chosen.map_or(PATIENCE, Duration::from_secs), what, attempt).await
 }
 
 /// [`eventually`] with another deadline.

@@ -2,4 +2,5 @@
 //!
 //! Slow tests live in modules named `extended`, which `make test` skips and `make test-extended` runs.
 
+mod fixture;
 mod stack;
