@@ -1,3 +1,10 @@
 //! Fields out of records, shared by views and pipelines.
 
+pub mod avro;
+pub mod connect;
+pub mod csv;
 pub mod json;
+pub mod number;
+pub mod registry;
+pub mod time;
+pub mod xml;
