@@ -21,6 +21,8 @@ pub struct Group {
     pub protocol: String,
     pub state: String,
     pub members: usize,
+    /// Each member's.
+    pub client_ids: Vec<String>,
 }
 
 impl Group {
@@ -45,25 +47,29 @@ impl Client {
     /// A group of the classic, consumer or streams protocol. Each has its own request, and the classic one calls the
     /// others `Dead` even while they run.
     pub async fn group(&self, id: &str) -> Result<Option<Group>> {
-        let found = |code, protocol: &str, state: &str, members| {
+        let found = |code, protocol: &str, state: &str, client_ids: Vec<String>| {
             let described = absent_on(NO_SUCH_GROUP, check(code, None, || format!("describe group {id}")))?;
-            let group = Group { protocol: protocol.to_owned(), state: state.to_owned(), members };
+            let members = client_ids.len();
+            let group = Group { protocol: protocol.to_owned(), state: state.to_owned(), members, client_ids };
             Result::<_>::Ok(described.filter(|()| state != "Dead").map(|()| group))
         };
         retry(|| async {
             let coordinator = self.coordinator(Coordinator::Group(id)).await?;
             let g =
                 only(coordinator.send(&DescribeGroupsRequest::default().with_groups(vec![text(id)])).await?.groups)?;
-            let mut group = found(g.error_code, &g.protocol_type, &g.group_state, g.members.len())?;
+            let clients = g.members.iter().map(|member| member.client_id.to_string()).collect();
+            let mut group = found(g.error_code, &g.protocol_type, &g.group_state, clients)?;
             if group.is_none() && coordinator.version::<StreamsGroupDescribeRequest>().is_ok() {
                 let request = StreamsGroupDescribeRequest::default().with_group_ids(vec![text(id)]);
                 let g = only(coordinator.send(&request).await?.groups)?;
-                group = found(g.error_code, "streams", &g.group_state, g.members.len())?;
+                let clients = g.members.iter().map(|member| member.client_id.to_string()).collect();
+                group = found(g.error_code, "streams", &g.group_state, clients)?;
             }
             if group.is_none() && coordinator.version::<ConsumerGroupDescribeRequest>().is_ok() {
                 let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![text(id)]);
                 let g = only(coordinator.send(&request).await?.groups)?;
-                group = found(g.error_code, "consumer", &g.group_state, g.members.len())?;
+                let clients = g.members.iter().map(|member| member.client_id.to_string()).collect();
+                group = found(g.error_code, "consumer", &g.group_state, clients)?;
             }
             Ok(group)
         })
