@@ -168,7 +168,9 @@ spec:
                 - message: authentication of type Tls needs tls
                   rule: "!has(self.authentication) || self.authentication.type != 'Tls' || has(self.tls)"
               maxBytesPerSecond:
-                description: Caps how fast the copy reads while the source runs.
+                description: >-
+                  Caps how fast the source's topics are read. Writing and reading back follow at
+                  the same pace.
                 format: int64
                 minimum: 1024.0
                 nullable: true

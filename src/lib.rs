@@ -3,9 +3,8 @@
 //! Imports point down this list only: `cli`, `controller`, `migration`, `view`, `pipeline`, `format`, `kafka`, `api`.
 
 pub mod api;
-#[allow(dead_code)]
 pub mod cli;
-#[allow(dead_code)]
 pub mod controller;
 pub mod format;
 pub mod kafka;
+pub mod migration;

@@ -65,7 +65,7 @@ pub struct MigrationSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = "^([0-9]{1,6}(ms|s|m|h))+$"), length(max = 32))]
     pub cutover_timeout: Option<String>,
-    /// Caps how fast the copy reads while the source runs.
+    /// Caps how fast the source's topics are read. Writing and reading back follow at the same pace.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1024))]
     pub max_bytes_per_second: Option<i64>,

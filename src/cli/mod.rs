@@ -2,8 +2,11 @@
 
 mod crds;
 mod documents;
+mod migrate;
 mod operator;
 mod output;
+mod progress;
+mod status;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -13,6 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
+use crate::migration;
 use output::Format;
 
 #[derive(Parser)]
@@ -29,6 +33,24 @@ struct Arguments {
 enum Command {
     /// Run the controllers, against the current kubeconfig or in a cluster
     Operator(operator::Arguments),
+    /// Check a migration and show what it would do, writing nothing
+    Plan(migrate::Arguments),
+    /// Copy a stopped app's state, or go on with a copy that was cut short
+    Translate {
+        #[command(flatten)]
+        arguments: migrate::Arguments,
+        /// Delete what this migration has copied, and start afresh
+        #[arg(long)]
+        force: bool,
+    },
+    /// Commit the offsets that the target starts from
+    SeedOffsets(migrate::Arguments),
+    /// Read both sides again and compare them
+    Verify(migrate::Arguments),
+    /// Remove what a migration created
+    Rollback(migrate::Arguments),
+    /// Show a Migration's checks, progress and rollback line
+    Status(status::Arguments),
     /// Print the custom resource definitions
     Crds(crds::Arguments),
 }
@@ -61,6 +83,14 @@ pub async fn main() -> ExitCode {
 
     let outcome = match command {
         Command::Operator(arguments) => operator::run(arguments).await,
+        Command::Plan(arguments) => migrate::run(arguments, migration::Command::Plan, output).await,
+        Command::Translate { arguments, force } => {
+            migrate::run(arguments, migration::Command::Translate { force }, output).await
+        }
+        Command::SeedOffsets(arguments) => migrate::run(arguments, migration::Command::SeedOffsets, output).await,
+        Command::Verify(arguments) => migrate::run(arguments, migration::Command::Verify, output).await,
+        Command::Rollback(arguments) => migrate::run(arguments, migration::Command::Rollback, output).await,
+        Command::Status(arguments) => status::run(arguments, output).await,
         Command::Crds(arguments) => crds::run(arguments, output),
     };
     let (status, why) = match outcome {

@@ -30,6 +30,7 @@ pub struct Producer {
     id: i64,
     epoch: i16,
     sequences: Arc<Mutex<HashMap<(Uuid, i32), i32>>>,
+    enlisted: Arc<Mutex<BTreeSet<TopicPartition>>>,
 }
 
 impl Producer {
@@ -49,11 +50,13 @@ impl Producer {
             id: response.producer_id.0,
             epoch: response.producer_epoch,
             sequences: Arc::default(),
+            enlisted: Arc::default(),
         })
     }
 
     /// Adds partitions to the transaction, which starts one if none is open. It must come before writing to them.
-    pub async fn enlist(&self, partitions: &[TopicPartition]) -> Result<()> {
+    pub async fn enlist(&self, partitions: Vec<TopicPartition>) -> Result<()> {
+        let partitions = BTreeSet::from_iter(partitions);
         let topics = grouped(partitions.iter().cloned())
             .into_iter()
             .map(|(name, indexes)| AddPartitionsToTxnTopic::default().with_name(text(&name)).with_partitions(indexes));
@@ -73,11 +76,18 @@ impl Producer {
             }
             Ok(())
         })
-        .await
+        .await?;
+        self.enlisted.lock().unwrap().extend(partitions);
+        Ok(())
+    }
+
+    pub fn has_enlisted(&self, partition: &TopicPartition) -> bool {
+        self.enlisted.lock().unwrap().contains(partition)
     }
 
     /// Commits what the writers have flushed. Readers see it a moment later, when the markers have been written.
     pub async fn commit(&self) -> Result<()> {
+        self.enlisted.lock().unwrap().clear();
         let request = EndTxnRequest::default()
             .with_transactional_id(text(&self.transactional_id))
             .with_producer_id(self.id.into())
@@ -92,13 +102,7 @@ impl Producer {
 
     /// Several writers may work at once, each on partitions and a client of its own.
     pub fn writer(&self, client: Client) -> Writer {
-        Writer {
-            producer: self.clone(),
-            client,
-            queued: BTreeMap::new(),
-            in_flight: VecDeque::new(),
-            first_offsets: BTreeMap::new(),
-        }
+        Writer { producer: self.clone(), client, queued: BTreeMap::new(), in_flight: VecDeque::new() }
     }
 }
 
@@ -115,7 +119,6 @@ pub struct Writer {
     client: Client,
     queued: BTreeMap<i32, Queued>,
     in_flight: VecDeque<BoxFuture<'static, Result<ProduceResponse>>>,
-    first_offsets: BTreeMap<TopicPartition, i64>,
 }
 
 impl Writer {
@@ -146,13 +149,12 @@ impl Writer {
         Ok(())
     }
 
-    /// Waits until every batch is acknowledged, and returns the first offset written to each partition.
-    pub async fn flush(mut self) -> Result<BTreeMap<TopicPartition, i64>> {
+    /// Waits until every batch is acknowledged.
+    pub async fn flush(&mut self) -> Result<()> {
         while let Some(&leader) = self.queued.keys().next() {
             self.dispatch(leader).await?;
         }
-        self.settle(0).await?;
-        Ok(self.first_offsets)
+        self.settle(0).await
     }
 
     async fn dispatch(&mut self, leader: i32) -> Result<()> {
@@ -177,9 +179,6 @@ impl Writer {
                 for partition in topic.partition_responses {
                     let action = || format!("write to {} partition {}", topic.name.0, partition.index);
                     check(partition.error_code, partition.error_message.as_ref(), action)?;
-                    self.first_offsets
-                        .entry((topic.name.to_string(), partition.index))
-                        .or_insert(partition.base_offset);
                 }
             }
         }

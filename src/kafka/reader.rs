@@ -11,9 +11,11 @@ use kafka_protocol::messages::fetch_response::PartitionData;
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use uuid::Uuid;
 
-use super::batch::{self, AbortedTransactions, Batch, Decompressor, Record};
+use super::batch::{self, AbortedTransactions, Batch, Decompressor, Header, Record};
 use super::{Client, Error, ResponseError, Result, Topic, check, grouped};
 
+/// How much a reader asks for at a time, unless told otherwise.
+pub const FETCH_BYTES: usize = 4 << 20;
 /// How long reading may go on failing before the caller hears of it.
 const PATIENCE: Duration = Duration::from_secs(8);
 
@@ -30,6 +32,10 @@ impl Span {
     pub fn new(topic: &Topic, partition: i32, offsets: Range<i64>) -> Self {
         Self { topic: topic.name.clone(), topic_id: topic.id, partition, offsets }
     }
+
+    pub fn offset_count(&self) -> i64 {
+        self.offsets.end - self.offsets.start
+    }
 }
 
 /// The committed data in the next offsets of a span.
@@ -42,6 +48,10 @@ pub struct Chunk {
     /// The first and last may hold records outside of `offsets`.
     pub batches: Vec<Batch>,
     pub high_watermark: i64,
+    /// It passed over aborted data.
+    pub aborted: bool,
+    /// The cleaner has removed records from it.
+    pub compacted: bool,
 }
 
 impl Chunk {
@@ -92,7 +102,7 @@ impl Reader {
     /// No two spans may be of the same partition. The reader has the client's connections to itself while it reads.
     pub fn new(client: Client, spans: Vec<Span>) -> Self {
         let (routes, in_flight, asked) = Default::default();
-        Self { client, spans, routes, in_flight, asked, fetch_bytes: 4 << 20 }
+        Self { client, spans, routes, in_flight, asked, fetch_bytes: FETCH_BYTES }
     }
 
     /// Sets how much it asks for at a time. A larger batch still comes whole.
@@ -152,7 +162,7 @@ impl Reader {
         Ok(chunks)
     }
 
-    async fn find_leaders(&self) -> Result<BTreeMap<i32, Vec<usize>>> {
+    async fn find_leaders(&mut self) -> Result<BTreeMap<i32, Vec<usize>>> {
         let open = || self.spans.iter().enumerate().filter(|(_, span)| !span.offsets.is_empty());
         let names: BTreeSet<&str> = open().map(|(_, span)| span.topic.as_str()).collect();
         let topics = self.client.topics(Some(&Vec::from_iter(names))).await?;
@@ -206,18 +216,22 @@ impl Reader {
 fn chunk(index: usize, span: &Span, data: PartitionData) -> Result<Option<Chunk>> {
     let Range { start, end } = span.offsets;
     check(data.error_code, None, || format!("read {} partition {} at offset {start}", span.topic, span.partition))?;
-    let mut aborted = AbortedTransactions::new(data.aborted_transactions.as_deref());
-    let (mut next, mut batches) = (start, Vec::new());
+    let mut transactions = AbortedTransactions::new(data.aborted_transactions.as_deref());
+    let (mut next, mut batches, mut aborted, mut compacted) = (start, Vec::new(), false, false);
     for batch in batch::split(data.records.unwrap_or_default()) {
         let batch = batch?;
-        next = next.max(batch.header.next_offset());
-        if batch.header.base_offset >= end {
+        let header = batch.header;
+        compacted |= next < end && (header.base_offset > next || header.count <= header.last_offset_delta);
+        next = next.max(header.next_offset());
+        if header.base_offset >= end {
             break;
         }
-        if aborted.is_committed_data(&batch) && batch.header.next_offset() > start {
+        if !transactions.is_committed_data(&batch) {
+            aborted |= !header.has(Header::CONTROL);
+        } else if header.next_offset() > start {
             batches.push(batch);
         }
     }
-    let offsets = start..next.min(end);
-    Ok((!offsets.is_empty()).then_some(Chunk { span: index, offsets, batches, high_watermark: data.high_watermark }))
+    let (offsets, high_watermark) = (start..next.min(end), data.high_watermark);
+    Ok((!offsets.is_empty()).then_some(Chunk { span: index, offsets, batches, high_watermark, aborted, compacted }))
 }

@@ -6,9 +6,12 @@ use super::{Compression, HEADER_BYTES, Header, put_record};
 
 /// The most that a record's length, attributes and deltas take.
 const RECORD_OVERHEAD: usize = 21;
+/// Larger batches gain nothing, whatever the topic allows.
+const FULL_BYTES: usize = 1 << 20;
 
 pub struct Builder {
     limit: usize,
+    full: usize,
     header: Header,
     /// Room for the header, then the records.
     bytes: Vec<u8>,
@@ -16,7 +19,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(limit: usize) -> Self {
-        Self { limit, header: Header::default(), bytes: Vec::new() }
+        Self { limit, full: limit.min(FULL_BYTES), header: Header::default(), bytes: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -26,7 +29,7 @@ impl Builder {
     /// Whether a record still fits. A lone one always does, since it may fit once it is compressed.
     #[inline]
     pub fn fits(&self, body: &[u8]) -> bool {
-        self.is_empty() || self.bytes.len() + RECORD_OVERHEAD + body.len() <= self.limit
+        self.is_empty() || self.bytes.len() + RECORD_OVERHEAD + body.len() <= self.full
     }
 
     #[inline]
@@ -58,7 +61,7 @@ impl Builder {
             }
         }
         // A full batch is likely to be followed by another.
-        let next = Vec::with_capacity(if self.bytes.len() > self.limit / 2 { self.limit } else { 0 });
+        let next = Vec::with_capacity(if self.bytes.len() > self.full / 2 { self.full } else { 0 });
         Ok((header, std::mem::replace(&mut self.bytes, next)))
     }
 }

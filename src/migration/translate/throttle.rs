@@ -1,0 +1,62 @@
+//! Keeps reading within `maxBytesPerSecond`, over all lanes together.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::kafka::Client;
+use crate::kafka::batch::{Decompressor, Record};
+use crate::kafka::reader::{FETCH_BYTES, Reader, Span};
+use crate::migration::error::Result;
+
+#[derive(Clone)]
+pub struct Throttle {
+    rate: Option<i64>,
+    /// When what has been read so far is paid for.
+    free: Arc<Mutex<Instant>>,
+}
+
+impl Throttle {
+    pub fn new(rate: Option<i64>) -> Self {
+        Self { rate, free: Arc::new(Mutex::new(Instant::now())) }
+    }
+
+    /// A reader that takes small enough bites for the rate to be even.
+    pub fn reader(&self, client: Client, spans: Vec<Span>) -> Reader {
+        Reader::new(client, spans)
+            .with_fetch_bytes(self.rate.map_or(FETCH_BYTES, |rate| FETCH_BYTES.min(rate as usize / 16)))
+    }
+
+    /// Visits every committed record of the spans, each partition in order.
+    pub async fn scan(
+        &self,
+        client: Client,
+        spans: Vec<Span>,
+        mut visit: impl FnMut(&Span, &Record) -> Result<()>,
+    ) -> Result<()> {
+        let (mut reader, mut decompressor) = (self.reader(client, spans.clone()), Decompressor::default());
+        while let Some(chunks) = reader.next().await? {
+            for chunk in chunks {
+                self.charge(chunk.bytes());
+                chunk.for_each(&mut decompressor, |record| visit(&spans[chunk.span], record))?;
+            }
+            self.wait().await;
+        }
+        Ok(())
+    }
+
+    pub fn charge(&self, bytes: usize) {
+        if let Some(rate) = self.rate {
+            let mut free = self.free.lock().unwrap();
+            *free = Instant::now().max(*free) + Duration::from_secs_f64(bytes as f64 / rate as f64);
+        }
+    }
+
+    pub async fn wait(&self) {
+        let free = *self.free.lock().unwrap();
+        if free > Instant::now() {
+            tokio::time::sleep_until(free).await;
+        }
+    }
+}
