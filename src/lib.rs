@@ -8,3 +8,4 @@ pub mod controller;
 pub mod format;
 pub mod kafka;
 pub mod migration;
+pub mod pipeline;

@@ -6,12 +6,15 @@
 pub mod areas;
 pub mod binary;
 pub mod cache;
+pub mod certificate;
 pub mod conda;
 pub mod fixture;
 pub mod java;
 pub mod kafka;
 pub mod kubernetes;
 pub mod namespace;
+pub mod pgbouncer;
+pub mod pipeline;
 pub mod ports;
 pub mod postgres;
 pub mod process;

@@ -6,6 +6,7 @@
 pub mod connection;
 pub mod migration;
 pub mod migration_status;
+pub mod pipeline;
 pub mod status;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
@@ -13,7 +14,7 @@ use kube::CustomResourceExt;
 
 /// The definition of every kind.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [migration::Migration::crd()].into_iter().map(with_unobserved_status).collect()
+    [migration::Migration::crd(), pipeline::Pipeline::crd()].into_iter().map(with_unobserved_status).collect()
 }
 
 /// GitOps tools take a resource without a status for healthy, so a new one gets a status that is plainly stale.

@@ -2,9 +2,12 @@
 
 mod crds;
 mod documents;
+mod import;
 mod migrate;
 mod operator;
 mod output;
+mod pipeline;
+mod preview;
 mod progress;
 mod status;
 
@@ -51,6 +54,12 @@ enum Command {
     Rollback(migrate::Arguments),
     /// Show a Migration's checks, progress and rollback line
     Status(status::Arguments),
+    /// Run the Pipelines in a file, without Kubernetes
+    Pipeline(pipeline::Arguments),
+    /// Show what a view or a pipeline would make of the latest records, writing nothing
+    Preview(preview::Arguments),
+    /// Turn another tool's own files into resources
+    Import(import::Arguments),
     /// Print the custom resource definitions
     Crds(crds::Arguments),
 }
@@ -91,6 +100,9 @@ pub async fn main() -> ExitCode {
         Command::Verify(arguments) => migrate::run(arguments, migration::Command::Verify, output).await,
         Command::Rollback(arguments) => migrate::run(arguments, migration::Command::Rollback, output).await,
         Command::Status(arguments) => status::run(arguments, output).await,
+        Command::Pipeline(arguments) => pipeline::run(arguments, output).await,
+        Command::Preview(arguments) => preview::run(arguments, output).await,
+        Command::Import(arguments) => import::run(arguments, output),
         Command::Crds(arguments) => crds::run(arguments, output),
     };
     let (status, why) = match outcome {

@@ -1,6 +1,7 @@
 //! The only code that talks to Kubernetes: a reconciler for each kind, on one frame.
 
 mod migration;
+mod pipeline;
 mod reconciler;
 mod secrets;
 mod status;
@@ -16,5 +17,5 @@ pub use reconciler::Scope;
 /// Runs every kind's controller until it is cancelled.
 pub async fn run(client: Client, namespace: Option<String>, cancel: CancellationToken) {
     let scope = Scope { client, namespace, cancel };
-    tokio::join!(migration::run(&scope));
+    tokio::join!(migration::run(&scope), pipeline::run(&scope));
 }

@@ -3,4 +3,5 @@
 //! Slow tests live in modules named `extended`, which `make test` skips and `make test-extended` runs.
 
 mod fixture;
+mod pipeline;
 mod stack;

@@ -1,0 +1,146 @@
+//! Some partitions' way from Kafka into the table. Fetching, converting and loading all go on at once.
+
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, watch};
+
+use super::start::Route;
+use crate::kafka::batch::Decompressor;
+use crate::kafka::reader::{Chunk, Reader, Span};
+use crate::pipeline::Error;
+use crate::pipeline::convert::{Converter, Outcome};
+use crate::pipeline::load::{Action, Block, Destination, Entry, Loader, Progress, Reject, Tuples};
+
+/// How many parcels may wait for the database. This bounds a lane's memory and the size of its transactions.
+const QUEUE: usize = 2;
+
+/// What a fetch gave, or part of that, or why nothing follows.
+type Parcel = Result<Vec<Block>, Error>;
+
+/// Loads claimed partitions until something fails. It lowers `unproven` once its first fetch has been loaded.
+pub async fn run(route: &Route<'_>, claimed: Progress, parcel_bytes: usize, unproven: &watch::Sender<usize>) -> Error {
+    let span = |(partition, offset)| Span::new(&route.topic, partition, offset..i64::MAX);
+    let spans = claimed.iter().map(|(partition, row)| (*partition, row.next_offset)).map(span).collect();
+    let reader = Reader::new(route.source.client.fork(), spans).with_fetch_bytes(parcel_bytes);
+    let (parcels, mut queue) = mpsc::channel(QUEUE);
+    let mut feeder = Feeder {
+        partitions: claimed.keys().copied().collect(),
+        converter: Converter::new(route.mapping.clone(), route.registry.clone()),
+        destination: route.destination.clone(),
+        parcels,
+        parcel: Vec::new(),
+        room: parcel_bytes,
+        parcel_bytes,
+    };
+    // Converting would keep one of the runtime's threads from everything else.
+    tokio::task::spawn_blocking(move || Handle::current().block_on(feeder.run(reader)));
+
+    let load = async {
+        let epochs = claimed.iter().map(|(partition, row)| (*partition, row.epoch)).collect();
+        let mut loader = Loader::new(route.source.config.database.connect().await?, route.destination.clone(), epochs);
+        let (mut waiting, mut proven) = (Vec::new(), false);
+        while queue.recv_many(&mut waiting, QUEUE).await > 0 {
+            let mut blocks = Vec::new();
+            let intact = waiting.drain(..).try_for_each(|parcel: Parcel| parcel.map(|more| blocks.extend(more)));
+            loader.load(blocks).await?;
+            intact?;
+            unproven.send_if_modified(|lanes| {
+                *lanes -= usize::from(!proven);
+                !std::mem::replace(&mut proven, true)
+            });
+        }
+        Ok(Error::outage("InternalError", "converting records stopped unexpectedly"))
+    };
+    load.await.unwrap_or_else(|error| error)
+}
+
+struct Feeder {
+    /// For each of the reader's spans.
+    partitions: Vec<i32>,
+    converter: Converter,
+    destination: Arc<Destination>,
+    parcels: mpsc::Sender<Parcel>,
+    parcel: Vec<Block>,
+    /// How many more bytes the parcel takes. A compressed fetch may fill many.
+    room: usize,
+    parcel_bytes: usize,
+}
+
+impl Feeder {
+    async fn run(&mut self, mut reader: Reader) {
+        let parcels = self.parcels.clone();
+        let feed = async {
+            let mut decompressor = Decompressor::default();
+            while let Some(chunks) = reader.next().await? {
+                for chunk in chunks {
+                    self.convert(Arc::new(chunk), &mut decompressor).await?;
+                }
+                self.send().await;
+            }
+            Ok(())
+        };
+        tokio::select! {
+            biased;
+            () = parcels.closed() => {}
+            Err(error) = feed => {
+                // What came before the fault is still loaded.
+                self.send().await;
+                let _ = parcels.send(Err(error)).await;
+            }
+        }
+    }
+
+    async fn send(&mut self) {
+        self.room = self.parcel_bytes;
+        let _ = self.parcels.send(Ok(std::mem::take(&mut self.parcel))).await;
+    }
+
+    async fn convert(&mut self, chunk: Arc<Chunk>, decompressor: &mut Decompressor) -> Result<(), Error> {
+        let (destination, partition) = (self.destination.clone(), self.partitions[chunk.span]);
+        let fresh = || (Tuples::new(&destination.table.wires, chunk.bytes() / 2), Vec::new());
+        let (mut open, mut start, mut rejected_bytes) = (fresh(), chunk.offsets.start, 0);
+        let mut close = |(tuples, entries): (Tuples, Vec<Entry>), end: i64| {
+            let offsets = std::mem::replace(&mut start, end)..end;
+            Block { partition, offsets, entries, tuples: tuples.bytes.into(), source: chunk.clone() }
+        };
+        let mut size = 0;
+        for batch in &chunk.batches {
+            for record in batch.records(decompressor)? {
+                let record = record?;
+                if !chunk.offsets.contains(&record.offset) {
+                    continue;
+                }
+                if size > self.room {
+                    self.parcel.push(close(std::mem::replace(&mut open, fresh()), record.offset));
+                    self.send().await;
+                    rejected_bytes = 0;
+                }
+                let (tuples, entries) = &mut open;
+                let action = match self.converter.convert(partition, &record, tuples).await? {
+                    Outcome::Rows(rows) => Action::Write { rows },
+                    Outcome::Delete => Action::Delete,
+                    Outcome::Ignored => Action::Ignore,
+                    Outcome::Refused(fault) => {
+                        match destination.accept(Reject::new(partition, &record, *fault, None)) {
+                            Ok(reject) => {
+                                rejected_bytes += record.body.len() + reject.fault.reason.len() + size_of::<Reject>();
+                                Action::Reject(Box::new(reject))
+                            }
+                            Err(stall) => {
+                                self.parcel.push(close(open, record.offset));
+                                return Err(stall);
+                            }
+                        }
+                    }
+                };
+                let end = tuples.end_record(!matches!(action, Action::Reject(_)));
+                entries.push(Entry { offset: record.offset, end, action });
+                size = end + rejected_bytes + entries.len() * size_of::<Entry>();
+            }
+        }
+        self.room = self.room.saturating_sub(size);
+        self.parcel.push(close(open, chunk.offsets.end));
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Converted records on their way into the table.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Reject;
+use crate::kafka::reader::Chunk;
+
+/// Consecutive offsets of one partition.
+pub struct Block {
+    pub partition: i32,
+    /// Gaps and transaction markers included.
+    pub offsets: Range<i64>,
+    pub entries: Vec<Entry>,
+    pub tuples: Bytes,
+    /// Where the records came from, in case PostgreSQL refuses one.
+    pub source: Arc<Chunk>,
+}
+
+/// One record.
+pub struct Entry {
+    pub offset: i64,
+    /// Where its tuples end.
+    pub end: usize,
+    pub action: Action,
+}
+
+pub enum Action {
+    Write { rows: u32 },
+    Delete,
+    Ignore,
+    Reject(Box<Reject>),
+}
+
+impl Entry {
+    pub fn tuples(&self) -> usize {
+        match self.action {
+            Action::Write { rows } => rows as usize,
+            Action::Delete => 1,
+            Action::Ignore | Action::Reject(_) => 0,
+        }
+    }
+}
+
+/// Consecutive records of a block.
+pub struct Slice<'a> {
+    pub partition: i32,
+    pub offsets: Range<i64>,
+    pub entries: &'a [Entry],
+    pub tuples: Bytes,
+}
+
+impl Block {
+    pub fn slice(&self, entries: Range<usize>) -> Slice<'_> {
+        let offset = |at: usize| self.entries.get(at).map_or(self.offsets.end, |entry| entry.offset);
+        let byte = |at: usize| at.checked_sub(1).map_or(0, |before| self.entries[before].end);
+        Slice {
+            partition: self.partition,
+            offsets: if entries.start == 0 { self.offsets.start } else { offset(entries.start) }..offset(entries.end),
+            tuples: self.tuples.slice(byte(entries.start)..byte(entries.end)),
+            entries: &self.entries[entries],
+        }
+    }
+
+    pub fn whole(&self) -> Slice<'_> {
+        self.slice(0..self.entries.len())
+    }
+}
