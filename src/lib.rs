@@ -9,3 +9,4 @@ pub mod format;
 pub mod kafka;
 pub mod migration;
 pub mod pipeline;
+pub mod view;

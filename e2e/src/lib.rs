@@ -20,6 +20,7 @@ pub mod postgres;
 pub mod process;
 pub mod registry;
 pub mod run;
+pub mod view;
 pub mod wait;
 pub mod workload;
 

@@ -8,13 +8,17 @@ pub mod migration;
 pub mod migration_status;
 pub mod pipeline;
 pub mod status;
+pub mod view;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
 use kube::CustomResourceExt;
 
 /// The definition of every kind.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [migration::Migration::crd(), pipeline::Pipeline::crd()].into_iter().map(with_unobserved_status).collect()
+    [migration::Migration::crd(), view::ViewGateway::crd(), view::TopicView::crd(), pipeline::Pipeline::crd()]
+        .into_iter()
+        .map(with_unobserved_status)
+        .collect()
 }
 
 /// GitOps tools take a resource without a status for healthy, so a new one gets a status that is plainly stale.

@@ -26,6 +26,7 @@ impl Documents {
         let mut values: Vec<Value> =
             serde_saphyr::from_str_multiple_with_options(&text, options).map_err(|error| failure(&error))?;
         values.retain(|value| !value.is_null());
+        values.iter_mut().for_each(keep_null_key);
         values.iter_mut().for_each(drop_nulls);
         Ok(Self { path: path.to_owned(), values })
     }
@@ -95,6 +96,15 @@ pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
         let hint = suggestion.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
         format!("{}: {text}{hint}", error.path())
     })
+}
+
+/// In a TopicView, `key: NULL` is SQL.
+fn keep_null_key(value: &mut Value) {
+    if value["kind"] == "TopicView"
+        && let Some(key @ Value::Null) = value.pointer_mut("/spec/key")
+    {
+        *key = "NULL".into();
+    }
 }
 
 /// The API server takes a field without a value for an absent one.

@@ -2,6 +2,7 @@
 
 mod crds;
 mod documents;
+mod gateway;
 mod import;
 mod migrate;
 mod operator;
@@ -60,6 +61,8 @@ enum Command {
     Preview(preview::Arguments),
     /// Turn another tool's own files into resources
     Import(import::Arguments),
+    /// Serve the TopicViews of a file, without Kubernetes
+    Gateway(gateway::Arguments),
     /// Print the custom resource definitions
     Crds(crds::Arguments),
 }
@@ -103,6 +106,7 @@ pub async fn main() -> ExitCode {
         Command::Pipeline(arguments) => pipeline::run(arguments, output).await,
         Command::Preview(arguments) => preview::run(arguments, output).await,
         Command::Import(arguments) => import::run(arguments, output),
+        Command::Gateway(arguments) => gateway::run(arguments, output).await,
         Command::Crds(arguments) => crds::run(arguments, output),
     };
     let (status, why) = match outcome {

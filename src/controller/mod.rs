@@ -5,6 +5,7 @@ mod pipeline;
 mod reconciler;
 mod secrets;
 mod status;
+mod view;
 mod workers;
 mod workloads;
 
@@ -17,5 +18,5 @@ pub use reconciler::Scope;
 /// Runs every kind's controller until it is cancelled.
 pub async fn run(client: Client, namespace: Option<String>, cancel: CancellationToken) {
     let scope = Scope { client, namespace, cancel };
-    tokio::join!(migration::run(&scope), pipeline::run(&scope));
+    tokio::join!(migration::run(&scope), view::run(&scope), pipeline::run(&scope));
 }

@@ -4,7 +4,9 @@ mod cluster;
 mod groups;
 mod records;
 mod topics;
+mod transaction;
 
 pub use cluster::{Kafka, KafkaOptions};
 pub use groups::{Committed, Offsets};
 pub use records::{Record, send};
+pub use transaction::Transaction;

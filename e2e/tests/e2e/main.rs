@@ -5,3 +5,4 @@
 mod fixture;
 mod pipeline;
 mod stack;
+mod view;

@@ -1,5 +1,6 @@
 //! `causey import`
 
+mod conduktor;
 mod datris;
 
 use std::path::PathBuf;
@@ -26,7 +27,7 @@ struct Imported {
     notes: Vec<String>,
 }
 
-const IMPORTERS: &[Importer] = &[datris::IMPORTER];
+const IMPORTERS: &[Importer] = &[conduktor::IMPORTER, datris::IMPORTER];
 
 #[derive(clap::Args)]
 pub struct Arguments {

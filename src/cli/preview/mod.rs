@@ -1,6 +1,7 @@
 //! `causey preview`
 
 mod pipeline;
+mod view;
 
 use std::path::PathBuf;
 
@@ -21,6 +22,7 @@ pub struct Arguments {
 pub async fn run(Arguments { config, records }: Arguments, format: Format) -> Result<(), Failure> {
     let documents = Documents::read(&config)?;
     // Each kind's module returns how many resources it previewed.
-    let previewed = pipeline::run(&documents, records as usize, format).await?;
+    let previewed = view::run(&documents, records as usize, format).await?
+        + pipeline::run(&documents, records as usize, format).await?;
     if previewed == 0 { Err(documents.wrong("it has no TopicView and no Pipeline")) } else { Ok(()) }
 }

@@ -1,0 +1,216 @@
+//! Fetches views' partitions from their sources, as the gateway's own principal, and filters them.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures::FutureExt;
+use futures::future::{Either, join_all};
+use kafka_protocol::messages::FetchRequest;
+use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
+use kafka_protocol::messages::fetch_response::PartitionData;
+use kafka_protocol::protocol::StrBytes;
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+use super::Gateway;
+use super::catalog::{Serving, View};
+use super::filter::{Stretch, filter};
+use super::tally::{Counts, Obstacle};
+use crate::kafka::batch::AbortedTransactions;
+use crate::kafka::connection::Connection;
+use crate::kafka::{ResponseError, Result, check};
+
+/// Less than this is filtered sooner than a task is woken.
+const TASK_BYTES: usize = 64 << 10;
+/// How far compressed or projected records may swell beyond what was fetched.
+const GROWTH: usize = 2;
+
+/// One partition of a view, as a consumer asks for it.
+#[derive(Clone)]
+pub struct Wanted {
+    pub view: Arc<View>,
+    pub partition: i32,
+    pub offset: i64,
+    pub leader_epoch: i32,
+    pub max_bytes: i32,
+}
+
+/// What holds for all of a consumer's request.
+#[derive(Clone)]
+pub struct Terms {
+    pub isolation_level: i8,
+    pub rack: StrBytes,
+    pub min_bytes: i32,
+    pub max_bytes: i32,
+    pub wait_ms: i32,
+}
+
+impl Terms {
+    /// A consumer's Fetch, without a session.
+    pub fn request(&self, max_bytes: usize) -> FetchRequest {
+        FetchRequest::default()
+            .with_max_wait_ms(self.wait_ms)
+            .with_min_bytes(self.min_bytes.min(max_bytes.div_ceil(2) as i32))
+            .with_max_bytes(max_bytes as i32)
+            .with_isolation_level(self.isolation_level)
+            .with_rack_id(self.rack.clone())
+    }
+}
+
+/// The answer for one partition.
+pub struct Piece {
+    pub data: PartitionData,
+    pub next_offset: i64,
+    pub counts: Counts,
+    /// What filtered it.
+    pub serving: Option<Arc<Serving>>,
+}
+
+impl Piece {
+    pub fn refused(wanted: &Wanted, code: ResponseError) -> Self {
+        Self::unfiltered(wanted, refusal(wanted.partition, code))
+    }
+
+    /// For an answer without records.
+    fn unfiltered(wanted: &Wanted, data: PartitionData) -> Self {
+        let data = data.with_records(Some(Default::default())).with_aborted_transactions(Some(Vec::new()));
+        Self { data, next_offset: wanted.offset, counts: Counts::default(), serving: None }
+    }
+}
+
+pub fn refusal(partition: i32, code: ResponseError) -> PartitionData {
+    PartitionData::default().with_partition_index(partition).with_error_code(code.code()).with_high_watermark(-1)
+}
+
+pub fn record_bytes(data: &PartitionData) -> usize {
+    data.records.as_ref().map_or(0, |records| records.len())
+}
+
+/// A connection of one client's own, since a broker holds a connection for as long as a Fetch waits.
+pub struct Source {
+    pub gateway: Arc<Gateway>,
+    address: String,
+    connection: Mutex<Option<Connection>>,
+    /// A broker fills its response in the order of asking, so each Fetch starts after the last partition served.
+    turn: AtomicUsize,
+}
+
+type Fetched = HashMap<(Uuid, i32), PartitionData>;
+
+impl Source {
+    pub fn new(gateway: Arc<Gateway>, address: String) -> Self {
+        Self { gateway, address, connection: Mutex::default(), turn: AtomicUsize::default() }
+    }
+
+    /// One piece for each of `wanted`, in order.
+    pub async fn read(&self, wanted: &[Wanted], terms: &Terms) -> Vec<Piece> {
+        let mut found: Vec<Option<PartitionData>> = vec![None; wanted.len()];
+        let rounds = rounds(wanted, self.turn.load(Ordering::Relaxed));
+        let budget = self.gateway.load.fetch_bytes().min(terms.max_bytes.max(1) as usize);
+        for (number, round) in rounds.iter().enumerate() {
+            let terms = Terms { wait_ms: if number == 0 { terms.wait_ms } else { 0 }, ..terms.clone() };
+            let request = request(round.iter().map(|at| &wanted[*at]), &terms, budget / rounds.len());
+            let mut fetched = self.fetch(&request).await.unwrap_or_else(|error| {
+                tracing::debug!(%error, "cannot fetch a view's source");
+                Fetched::new()
+            });
+            for &at in round {
+                found[at] = fetched.remove(&(wanted[at].view.source_id, wanted[at].partition));
+                if found[at].as_ref().is_some_and(|data| record_bytes(data) > 0) {
+                    self.turn.store(at + 1, Ordering::Relaxed);
+                }
+            }
+        }
+        let total: usize = found.iter().flatten().map(record_bytes).sum();
+        let pieces = wanted.iter().zip(found).map(|(wanted, data)| {
+            let fetched = data.as_ref().map_or(0, record_bytes);
+            let share = (GROWTH * budget).min(terms.max_bytes.max(1) as usize) * fetched / total.max(1);
+            let limit = share.min(wanted.max_bytes.max(0) as usize).max(fetched);
+            let piece = piece(self.gateway.clone(), wanted.clone(), data, limit);
+            if fetched < TASK_BYTES {
+                return Either::Left(piece);
+            }
+            let failed = |_| Piece::refused(wanted, ResponseError::UnknownServerError);
+            Either::Right(tokio::spawn(piece).map(move |piece| piece.unwrap_or_else(failed)))
+        });
+        join_all(pieces.collect::<Vec<_>>()).await
+    }
+
+    async fn fetch(&self, request: &FetchRequest) -> Result<Fetched> {
+        let mut slot = self.connection.lock().await;
+        let connection = match slot.take().filter(Connection::is_usable) {
+            Some(open) => open,
+            None => Connection::open(self.gateway.client.settings(), &self.address).await?,
+        };
+        let response = slot.insert(connection).send(request).await?;
+        check(response.error_code, None, || "fetch".into())?;
+        let partitions = response.responses.into_iter().flat_map(|topic| {
+            topic.partitions.into_iter().map(move |data| ((topic.topic_id, data.partition_index), data))
+        });
+        Ok(partitions.collect())
+    }
+}
+
+/// Splits the indexes of `wanted` so that no request has a source's partition twice, as two views of it would.
+pub fn rounds(wanted: &[Wanted], first: usize) -> Vec<Vec<usize>> {
+    let (mut rounds, mut taken) = (Vec::<Vec<usize>>::new(), HashSet::new());
+    for at in (0..wanted.len()).map(|at| (at + first) % wanted.len()) {
+        let is_free = |round: &usize| taken.insert((*round, wanted[at].view.source_id, wanted[at].partition));
+        let round = (0..).find(is_free).unwrap_or_default();
+        rounds.resize_with(rounds.len().max(round + 1), Vec::new);
+        rounds[round].push(at);
+    }
+    rounds
+}
+
+/// Built from nothing, so that a client can smuggle nothing into a request made with the gateway's rights.
+fn request<'w>(wanted: impl Iterator<Item = &'w Wanted>, terms: &Terms, max_bytes: usize) -> FetchRequest {
+    let mut topics = Vec::<FetchTopic>::new();
+    for one in wanted {
+        let partition = FetchPartition::default()
+            .with_partition(one.partition)
+            .with_current_leader_epoch(one.leader_epoch)
+            .with_fetch_offset(one.offset)
+            .with_partition_max_bytes(one.max_bytes);
+        match topics.last_mut().filter(|topic| topic.topic_id == one.view.source_id) {
+            Some(topic) => topic.partitions.push(partition),
+            None => {
+                topics.push(FetchTopic::default().with_topic_id(one.view.source_id).with_partitions(vec![partition]))
+            }
+        }
+    }
+    terms.request(max_bytes).with_topics(topics)
+}
+
+async fn piece(gateway: Arc<Gateway>, wanted: Wanted, data: Option<PartitionData>, limit: usize) -> Piece {
+    // The view may have been edited while the Fetch waited, and must not be served as it was.
+    let (Some(mut data), Some(serving)) = (data, gateway.catalog().serving(&wanted.view)) else {
+        return Piece::refused(&wanted, ResponseError::NotLeaderOrFollower);
+    };
+    match ResponseError::try_from_code(data.error_code) {
+        Some(ResponseError::UnknownTopicId | ResponseError::InconsistentTopicId) => {
+            gateway.stale.notify_one();
+            return Piece::refused(&wanted, ResponseError::NotLeaderOrFollower);
+        }
+        None if record_bytes(&data) > 0 => {}
+        _ => return Piece::unfiltered(&wanted, data),
+    }
+    let stretch = Stretch {
+        partition: wanted.partition,
+        offset: wanted.offset,
+        records: data.records.take().unwrap_or_default(),
+        aborted: AbortedTransactions::new(data.aborted_transactions.replace(Vec::new()).as_deref()),
+        limit,
+    };
+    let mut filtered = filter(&serving.transform, stretch).await;
+    match filtered.counts.obstacle {
+        // What comes before the obstacle is delivered first. The next Fetch starts at it.
+        Some(_) if !filtered.records.is_empty() => filtered.counts.obstacle = None,
+        // Java hands this error to the application, whereas it only logs most others.
+        Some(Obstacle::BadRecord) => data.error_code = ResponseError::CorruptMessage.code(),
+        Some(Obstacle::Registry) | None => {}
+    }
+    data.records = Some(filtered.records);
+    Piece { data, next_offset: filtered.next_offset, counts: filtered.counts, serving: Some(serving) }
+}
