@@ -85,14 +85,17 @@ fn may_be_cleaned(job: &Job) -> bool {
 }
 
 fn mismatch(topic: &str, found: &[Digest], job: &Job) -> Error {
-    let pairs = found.iter().zip(&job.copy.written).enumerate();
+    let mut pairs = found.iter().zip(&job.copy.written).enumerate();
     let what = match pairs.clone().find(|(_, (found, written))| found.records != written.records) {
         Some((index, (found, written))) => format!(
             "has {} for partition {index}, and the copy wrote {}",
             counted(found.records, "record"),
             written.records
         ),
-        None => "has as many records as were copied, but some are changed or in another order".into(),
+        None => format!(
+            "has as many records as were copied, but some for partition {} are changed or in another order",
+            pairs.position(|(_, (found, written))| found != written).unwrap_or_default()
+        ),
     };
     failure("Digests", format!("{topic} {what}"), &job.flow)
 }
