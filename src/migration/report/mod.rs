@@ -50,7 +50,7 @@ impl Report {
             phase: phase(&s, step),
             checks,
             stores: stores(scene),
-            rollback_line: rollback_line(scene, &s),
+            rollback_line: rollback_line(scene, &s, step),
             ..Default::default()
         };
         let scale = match step {
@@ -170,12 +170,13 @@ fn findings(scene: &Scene, s: &Situation, status: &MigrationStatus) -> Vec<Findi
     all
 }
 
-fn rollback_line(scene: &Scene, s: &Situation) -> Option<RollbackLine> {
+fn rollback_line(scene: &Scene, s: &Situation, step: Step) -> Option<RollbackLine> {
     let (facts, source) = (&scene.facts, scene.config.spec.source.group());
     let (mut state, mark) = facts.line();
     let mut evidence = mark.map_or("the target has never run", |mark| &mark.evidence);
-    // Where the journal may not be written, status still tells the truth.
-    if let Some((seen, what)) = scene.evidence.as_ref().filter(|(seen, _)| *seen > state) {
+    // Where the journal may not be written, status still tells the truth. Elsewhere it must not run ahead of the
+    // journal, or a crash could take back what it has shown.
+    if let Some((seen, what)) = scene.evidence.as_ref().filter(|(seen, _)| *seen > state && step != Step::MarkLine) {
         (state, evidence) = (*seen, what);
     }
     let free = format!(
