@@ -80,7 +80,7 @@ impl Scene {
             target: app(
                 &self.config.target,
                 targets().any(|view| view.is_active()),
-                targets().any(|view| view.pending),
+                targets().any(|view| view.pending) || self.target_is_writing(),
             ),
             unnoted: self.workload_notes() != (facts.source_replicas, facts.unclean.clone()),
             copy: self.copying(),
@@ -119,6 +119,13 @@ impl Scene {
         let group =
             self.groups.source.pending.then(|| format!("the offsets of group {}", self.config.spec.source.group()));
         group.or_else(|| topic.map(|topic| format!("topic {topic}")))
+    }
+
+    /// Whether a transaction is open on the target's topics at a time when it cannot be Causey's own.
+    fn target_is_writing(&self) -> bool {
+        let is_done_copying = self.facts.verified.is_some() || self.facts.line().0 != Line::Open;
+        let mut own = self.facts.copies.iter().filter(|(name, copy)| self.logs.own_topic(name, copy).is_some());
+        is_done_copying && own.any(|(name, _)| self.logs.has_open_transaction(name))
     }
 
     /// What has changed since the consistency point.
