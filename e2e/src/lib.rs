@@ -12,6 +12,7 @@ pub mod fixture;
 pub mod java;
 pub mod kafka;
 pub mod kubernetes;
+pub mod migration;
 pub mod namespace;
 pub mod pgbouncer;
 pub mod pipeline;

@@ -1,7 +1,7 @@
 //! Starting and stopping brokers.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -109,6 +109,11 @@ impl Kafka {
     /// The brokers' addresses on one of [`KafkaOptions::listeners`].
     pub fn listener(&self, name: &str) -> String {
         self.nodes.iter().map(|node| format!("127.0.0.1:{}", node.ports[name])).collect::<Vec<_>>().join(",")
+    }
+
+    /// Where a broker keeps its logs.
+    pub fn data_dir(&self, id: usize) -> &Path {
+        &self.nodes[id - 1].dir
     }
 
     /// Starts a stopped broker again, on the same ports and data.

@@ -2,11 +2,13 @@
 
 mod cluster;
 mod groups;
+mod member;
 mod records;
 mod topics;
 mod transaction;
 
 pub use cluster::{Kafka, KafkaOptions};
 pub use groups::{Committed, Offsets};
+pub use member::Member;
 pub use records::{Record, send};
 pub use transaction::Transaction;

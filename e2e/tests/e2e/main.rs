@@ -3,6 +3,7 @@
 //! Slow tests live in modules named `extended`, which `make test` skips and `make test-extended` runs.
 
 mod fixture;
+mod migration;
 mod pipeline;
 mod stack;
 mod view;
