@@ -1,13 +1,13 @@
 //! `make bench`: Causey against tuned baselines, as ratios within one run. Each area prints its own results.
 
+mod migration;
+
 use anyhow::Result;
 use causey_e2e::areas::{Area, Selection};
 use clap::Parser;
 
 /// Each is a module of this directory with `pub async fn run(scale: f64) -> Result<()>`.
-const AREAS: &[Area<f64>] = &[
-    // ("name", |scale| Box::pin(name::run(scale))),
-];
+const AREAS: &[Area<f64>] = &[("migration", |scale| Box::pin(migration::run(scale)))];
 
 #[derive(Parser)]
 struct Arguments {

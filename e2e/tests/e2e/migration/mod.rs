@@ -6,6 +6,7 @@ mod cutover;
 mod evidence;
 mod follow;
 mod line;
+mod live;
 mod plan;
 mod resource;
 mod resume;

@@ -1,0 +1,47 @@
+//! Migrations: how long the copy takes beside tuned Java clients, and how long a cutover takes.
+
+mod copy;
+mod cutover;
+
+use anyhow::Result;
+use causey_e2e::migration::BareApp;
+use causey_e2e::process::output;
+use causey_e2e::{Kafka, KafkaOptions, java};
+
+const RECORDS: f64 = 6e6;
+const PARTITIONS: i32 = 6;
+const ROUNDS: usize = 3;
+
+pub async fn run(scale: f64) -> Result<()> {
+    let kafka = Kafka::private(KafkaOptions::for_benchmarks()).await?;
+    let records = (RECORDS * scale) as u64;
+    let plain = State::load(&kafka, records, "none").await?;
+    copy::compare(&[&plain, &State::load(&kafka, records, "lz4").await?]).await?;
+    cutover::time_last_stretch(&[&State::load(&kafka, records / 10, "none").await?, &plain]).await?;
+    cutover::time_pause(&kafka).await
+}
+
+/// A stopped app with one large store.
+struct State<'a> {
+    app: BareApp<'a>,
+    changelog: String,
+    records: u64,
+    compression: &'static str,
+}
+
+impl<'a> State<'a> {
+    async fn load(kafka: &'a Kafka, records: u64, compression: &'static str) -> Result<Self> {
+        let app = BareApp::create(kafka, PARTITIONS).await?;
+        let changelog = app.add_store("accounts", &[]).await?;
+        let mut load = java::command_with(&[], "changelog.Load").await?;
+        load.args([kafka.bootstrap(), &changelog, compression, &records.to_string()]);
+        output(load).await?.success()?;
+        Ok(Self { app, changelog, records, compression })
+    }
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
