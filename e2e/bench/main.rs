@@ -1,13 +1,14 @@
 //! `make bench`: Causey against tuned baselines, as ratios within one run. Each area prints its own results.
 
 mod migration;
+mod pipeline;
 
 use anyhow::Result;
 use causey_e2e::areas::{Area, Selection};
 use clap::Parser;
 
 /// Each is a module of this directory with `pub async fn run(scale: f64) -> Result<()>`.
-const AREAS: &[Area<f64>] = &[("migration", |scale| Box::pin(migration::run(scale)))];
+const AREAS: &[Area<f64>] = &[("migration", |scale| Box::pin(migration::run(scale))), ("pipeline", |scale| Box::pin(pipeline::run(scale)))];
 
 #[derive(Parser)]
 struct Arguments {
