@@ -8,6 +8,9 @@ use super::connection::{KafkaConnection, SecretRef};
 use super::status::{Observed, Status};
 use super::{TOPIC_NAME, is_default};
 
+/// The reason of the Ready condition while a pipeline waits for its group to have offsets.
+pub const AWAITING_OFFSETS: &str = "AwaitingOffsets";
+
 /// The types that a field may have, in any letter case.
 const FIELD_TYPE: &str = concat!(
     r"(?i)^\s*(string|boolean|tinyint|smallint|int|bigint|float|double|date|timestamp|timestamptz|uuid|json|xml|",
@@ -99,7 +102,7 @@ pub enum StartFrom {
     /// At the offsets that another consumer left in the group, or else at the start of each partition.
     #[default]
     Earliest,
-    /// At the group's offsets, waiting until every partition has one.
+    /// At the group's offsets, waiting until every partition has one. It waits again if they are ever deleted.
     GroupOffsets,
 }
 

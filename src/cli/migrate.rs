@@ -8,14 +8,15 @@ use super::Failure;
 use super::documents::Documents;
 use super::output::{self, Format};
 use super::progress::{self, Bars};
-use crate::api::migration::Migration;
+use crate::api::migration::{Migration, TargetType};
+use crate::api::pipeline::Pipeline;
 use crate::api::status::State;
 use crate::kafka::Settings;
 use crate::migration::{self, Command, Config, Report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A Migration with any Secrets that it names, or StoatFlow's migration.yaml
+    /// A Migration with any resources and Secrets that it names, or StoatFlow's migration.yaml
     #[arg(short, long, value_name = "FILE")]
     config: PathBuf,
     /// Your word that an at-least-once source was stopped cleanly
@@ -48,8 +49,13 @@ pub async fn run(arguments: Arguments, command: Command, format: Format) -> Resu
     spec.accept_duplicates |= arguments.accept_duplicates;
     let settings = Settings::resolve(&spec.kafka, &documents.secrets()?).await.map_err(|why| documents.wrong(why))?;
 
+    let is_target =
+        |pipeline: &&Pipeline| spec.target.kind == TargetType::Pipeline && pipeline.metadata.name == spec.target.name;
+    let pipeline = documents.all::<Pipeline>()?.iter().find(is_target).map(Into::into);
+
     let (reports, mut report) = watch::channel(Report::default());
-    let work = migration::run_command(Config { settings, spec, source: None, target: None }, command, reports);
+    let work =
+        migration::run_command(Config { settings, spec, source: None, target: None, pipeline }, command, reports);
     let show = async {
         let mut bars = Bars::new();
         while report.changed().await.is_ok() {

@@ -10,8 +10,9 @@ use super::reconciler::{Reconciler, Scope};
 use super::status::Verdict;
 use super::workers::Workers;
 use super::workloads::{self, Seen};
-use crate::api::migration::Migration;
+use crate::api::migration::{Migration, TargetType};
 use crate::api::migration_status::{MigrationStatus, Phase};
+use crate::api::pipeline::Pipeline;
 use crate::api::status::Health;
 use crate::kafka::Settings;
 use crate::migration::{self, Config, Report, Side};
@@ -57,7 +58,13 @@ impl Reconciler for Migrations {
             workloads::observe(scope, object, spec.target.workload_ref.as_ref()),
         )?;
         let workload = |seen: &Option<Seen>| seen.as_ref().map(|seen| seen.workload.clone());
-        let config = Config { settings, spec: spec.clone(), source: workload(&source), target: workload(&target) };
+        let named_pipeline = spec.target.name.as_ref().filter(|_| spec.target.kind == TargetType::Pipeline);
+        let pipeline = match named_pipeline {
+            Some(name) => scope.beside::<Pipeline>(object).get_opt(name).await?.as_ref().map(Into::into),
+            None => None,
+        };
+        let config =
+            Config { settings, spec: spec.clone(), source: workload(&source), target: workload(&target), pipeline };
         let report = self.workers.ensure(object, object.meta().generation.unwrap_or_default(), config, migration::run);
 
         if let Some((side, replicas)) = report.scale {
@@ -74,7 +81,8 @@ impl Reconciler for Migrations {
         let mut verdict = Verdict::keeping(object, report.health);
         (verdict.status, verdict.findings) = (report.status.unwrap_or(verdict.status), report.findings);
         // No watch covers the workloads, so that the operator need not hold every Deployment of the cluster.
-        if (source.is_some() || target.is_some()) && !matches!(verdict.status.phase, Phase::Retired | Phase::RolledBack)
+        if (source.is_some() || target.is_some() || named_pipeline.is_some())
+            && !matches!(verdict.status.phase, Phase::Retired | Phase::RolledBack)
         {
             let is_changing =
                 [&source, &target].into_iter().flatten().any(|seen| seen.workload.replicas == 0 && !seen.workload.gone);

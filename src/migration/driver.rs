@@ -78,7 +78,7 @@ impl Driver {
     pub fn new(config: &Config) -> Self {
         let (client, spec) = (Client::new(config.settings.clone()), &config.spec);
         Self {
-            journal: Journal::new(client.clone(), spec.source.group(), target::identity(spec)),
+            journal: Journal::new(client.clone(), &target::source_identity(spec), target::identity(spec)),
             lanes: Lanes::new(&client),
             throttle: Throttle::new(spec.max_bytes_per_second),
             mood: Mood::default(),
@@ -155,7 +155,8 @@ impl Driver {
             return Ok(Scene { config, facts, rival, plan, groups, logs, evidence, mood });
         }
 
-        let groups = Groups::observe(&self.client, config.spec.source.group(), &facts).await?;
+        let mut groups = Groups::observe(&self.client, config.spec.source.group(), &facts).await?;
+        target::keep_own_offsets(&config.spec, &mut groups.source.offsets);
         let plan = self.current_plan(&config, &groups).await?;
         let point = facts.point.iter().flat_map(|point| point.ends.keys().chain(point.positions.keys()));
         let sources = plan.flows.iter().map(|flow| &flow.source.name).chain(plan.internal.keys());

@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use command::{Command, run_command};
 pub use driver::run;
 pub use report::Report;
+pub use target::TargetPipeline;
 
 use crate::api::migration::MigrationSpec;
 use crate::kafka::Settings;
@@ -40,6 +41,8 @@ pub struct Config {
     pub source: Option<Workload>,
     /// What the controller sees of `target.workloadRef`.
     pub target: Option<Workload>,
+    /// The Pipeline that `target.name` names, if that is its type and it exists.
+    pub pipeline: Option<TargetPipeline>,
 }
 
 impl Config {

@@ -6,6 +6,7 @@ use super::error::Result;
 use super::journal::{Ending, Journal};
 use super::plan::ownership;
 use super::streams::names::{Internal, longer_ids};
+use super::target;
 use crate::api::migration::MigrationSpec;
 use crate::kafka::Client;
 
@@ -28,7 +29,12 @@ pub async fn retire(client: &Client, journal: &mut Journal, spec: &MigrationSpec
 
     journal.assert_claim().await?;
     // The broker refuses this while the group has members, so a source that has come back keeps its topics.
-    client.delete_group(id).await?;
+    if target::takes_part_of_group(spec) {
+        client.delete_offsets(id, &Vec::from_iter(point.offsets.keys().cloned())).await?;
+    }
+    if !target::takes_part_of_group(spec) || client.committed(id).await?.is_empty() {
+        client.delete_group(id).await?;
+    }
     client.delete_topics(&doomed).await?;
     journal.record(|facts| facts.ending = Some(Ending::Retired { left: left.into_keys().collect() })).await
 }

@@ -15,7 +15,7 @@ use super::step::{App, Copying, Cutover, Seeds, Situation, Stage};
 use super::translate::copier::Job;
 use super::translate::flow::{Flow, Role};
 use super::translate::topics;
-use super::{Config, Workload};
+use super::{Config, Workload, target};
 use crate::api::migration::Guarantee;
 use crate::api::migration_status::{Check, Line, Outcome};
 use crate::kafka::Offsets;
@@ -79,7 +79,7 @@ impl Scene {
             source: app(&self.config.source, self.groups.source.is_active(), self.open_transaction().is_some()),
             target: app(
                 &self.config.target,
-                targets().any(|view| view.is_active()),
+                targets().any(|view| view.is_active()) || target::holds_up_rollback(&self.config, facts),
                 targets().any(|view| view.pending) || self.target_is_writing(),
             ),
             unnoted: self.workload_notes() != (facts.source_replicas, facts.unclean.clone()),

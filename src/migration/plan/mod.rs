@@ -178,6 +178,7 @@ pub async fn make(
     // Offsets that have expired since the source stopped are still in the journal.
     let mut offsets = facts.point.as_ref().map(|point| point.offsets.clone()).unwrap_or_default();
     offsets.extend(client.committed(spec.source.group()).await?);
+    target::keep_own_offsets(spec, &mut offsets);
     let sealed =
         stopped && facts.point.as_ref().is_some_and(|point| point.shape == shape(spec) && point.offsets == offsets);
 
@@ -199,7 +200,7 @@ pub async fn make(
         drained,
     };
     source::check(&mut cx, &found.others).await?;
-    let blueprint = if cx.has_failed() { Blueprint::default() } else { target::design(&mut cx).await? };
+    let blueprint = if cx.has_failed() { Blueprint::default() } else { target::design(&mut cx, config).await? };
     topics::check(&mut cx, &blueprint).await?;
 
     let read =

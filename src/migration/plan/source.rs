@@ -48,7 +48,7 @@ pub async fn check(cx: &mut Planning<'_>, others: &BTreeSet<String>) -> Result<(
             "map one of source.inputTopics to a topic that is not among them",
         );
     }
-    cx.checks.push(listing.or(format!("the group reads only {}", listed(inputs))));
+    cx.checks.push(listing.or(format!("the offsets that move are all in {}", listed(inputs))));
 
     // The starts were read before the offsets and the ends are read after them, so a running app is within both.
     let ends = cx.tools.client.bounds(&Vec::from_iter(cx.logs.topics.keys().map(String::as_str)), Bound::End).await?;

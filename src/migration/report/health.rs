@@ -69,9 +69,7 @@ pub fn health(scene: &Scene, s: &Situation, step: Step, phase: Phase) -> Health 
         Hold::TargetToStop if s.target.replicas.is_some() => {
             wait(format!("waiting for the last pods, members and transactions of {target} to end"))
         }
-        Hold::TargetToStop => {
-            wait(format!("{target} still has members or an open transaction; stop it, and the rest follows"))
-        }
+        Hold::TargetToStop => wait(format!("{}, and the rest follows", target::how_to_stop(spec))),
         Hold::LineToCross => wait(format!("{source} is retired only once {target} has committed")),
         Hold::PlanFailed => stall(worst),
         Hold::Rival => stall(format!(

@@ -21,6 +21,9 @@ pub fn first_offsets(
     group: &GroupOffsets,
     log_starts: &[i64],
 ) -> Option<Vec<(i32, i64)>> {
+    if start_from == StartFrom::GroupOffsets && group.is_empty() {
+        return None;
+    }
     // A partition that is added later has had no earlier consumer.
     let from_group = start_from == StartFrom::GroupOffsets && progress.is_empty();
     let new = (0..).zip(log_starts).filter(|(partition, _)| !progress.contains_key(partition));
@@ -113,7 +116,7 @@ mod tests {
     }
 
     #[test]
-    fn group_offsets_are_awaited_only_at_the_first_start() {
+    fn group_offsets_are_not_awaited_for_a_partition_added_later() {
         let first = |progress, starts| first_offsets(StartFrom::GroupOffsets, &progress, &group(7, ""), starts);
         assert_eq!(first(Progress::new(), &[0]), Some(vec![(0, 7)]));
         assert_eq!(first(Progress::new(), &[0, 2]), None);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::offsets::{check_retention, first_offsets, reconcile};
 use super::source::Source;
-use crate::api::pipeline::StartFrom;
+use crate::api::pipeline::{AWAITING_OFFSETS, StartFrom};
 use crate::format::registry::Registry;
 use crate::kafka::{Bound, Topic};
 use crate::pipeline::convert::Mapping;
@@ -37,6 +37,14 @@ pub async fn open<'a>(config: &'a Config, reporter: &Reporter) -> Result<Route<'
     let (source, ledger) = (Source::new(config), Ledger::new(config));
 
     let stored = ledger.read(&database).await?;
+    let is_new_group = take_over(&source, &database, &ledger, &stored).await?;
+    // A handover that was rolled back leaves rows, while the old consumer loads on. The next one is a first start again.
+    if config.spec.source.start_from == StartFrom::GroupOffsets
+        && stored.values().any(|row| !row.adoptable)
+        && (is_new_group || source.group_offsets().await?.is_empty())
+    {
+        ledger.reopen(&database).await?;
+    }
     let (topic, new) = loop {
         match new_partitions(&source, &stored).await {
             Err(error) if error.kind == Kind::Expected => reporter.health(error.health),
@@ -48,7 +56,6 @@ pub async fn open<'a>(config: &'a Config, reporter: &Reporter) -> Result<Route<'
         database = config.database.connect().await?;
     }
     source.check_members().await?;
-    take_over(&source, &database, &ledger, &stored).await?;
     if stored.keys().any(|partition| *partition >= topic.partition_count()) {
         ledger.forget_beyond(&database, topic.id, topic.partition_count()).await?;
     }
@@ -78,20 +85,26 @@ async fn new_partitions(source: &Source<'_>, stored: &Progress) -> Result<(Topic
     let awaited = || {
         let wanted = format!("an offset in every partition of {}", topic.name);
         let message = format!("waiting for group {group} to have {wanted}, from a Migration or --reset-offsets");
-        Error::expected("AwaitingOffsets", message)
+        Error::expected(AWAITING_OFFSETS, message)
     };
     let new = new.ok_or_else(awaited)?;
     Ok((topic, new))
 }
 
 /// A pipeline whose group has changed goes on from its stored offsets. One that is still running keeps them.
-async fn take_over(source: &Source<'_>, database: &Database, ledger: &Ledger, stored: &Progress) -> Result<(), Error> {
+/// It returns whether the group has changed.
+async fn take_over(
+    source: &Source<'_>,
+    database: &Database,
+    ledger: &Ledger,
+    stored: &Progress,
+) -> Result<bool, Error> {
     let Some(other) = stored.values().map(|row| &row.group_id).find(|group| **group != source.config.group) else {
-        return Ok(());
+        return Ok(false);
     };
     if source.has_members(other).await? {
         let found = format!("another pipeline, in group {other}, is loading {} into this table", source.config.topic);
         return Err(Error::stalled("TableClaimed", format!("{found}; remove one of them, or choose another table")));
     }
-    ledger.take_over(database).await
+    ledger.take_over(database).await.map(|()| true)
 }

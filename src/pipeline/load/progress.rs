@@ -120,6 +120,12 @@ impl Ledger {
         self.run(database, &update).await.map(drop)
     }
 
+    /// Makes the rows adoptable, as at a first start.
+    pub async fn reopen(&self, database: &Database) -> Result<(), Error> {
+        let update = format!("UPDATE {} SET adoptable = true, epoch = epoch + 1 WHERE {}", self.table, self.ours());
+        self.run(database, &update).await.map(drop)
+    }
+
     /// Drops the partitions that only an earlier topic of this name had.
     pub async fn forget_beyond(&self, database: &Database, topic_id: Uuid, count: i32) -> Result<(), Error> {
         let (table, ours) = (&self.table, self.ours());

@@ -128,19 +128,17 @@ async fn two_replicas_load_each_offset_once_through_kills_freezes_and_restarts()
 #[tokio::test]
 async fn replica_frozen_inside_its_transaction_is_replaced_and_wakes_harmlessly() -> Result<()> {
     let rig = Rig::new(1, FIELDS).await?;
+    // The first COPY never ends, as when its client freezes halfway, so no timeout frees its locks.
     rig.sql(&format!(
-        "{TABLE}; CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS
-             $$ BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END $$;
-         CREATE TRIGGER gate BEFORE INSERT ON orders FOR EACH ROW EXECUTE FUNCTION gate(); SELECT pg_advisory_lock(1)"
+        "{TABLE}; CREATE SEQUENCE tries; CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS
+             $$ BEGIN IF nextval('tries') = 50 THEN PERFORM pg_sleep(3600); END IF; RETURN NEW; END $$;
+         CREATE TRIGGER hang BEFORE INSERT ON orders FOR EACH ROW EXECUTE FUNCTION hang()"
     ))
     .await?;
     rig.kafka.produce(&rig.topic, (1..=100).map(record)).await?;
     let frozen = rig.start().await?;
-    let at_gate = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%' \
-                   AND wait_event = 'advisory'";
-    rig.until_sql(at_gate, &["1"]).await?;
+    rig.until_sql("SELECT last_value FROM tries", &["50"]).await?;
     frozen.0.freeze()?;
-    rig.sql("SELECT pg_advisory_unlock(1)").await?;
 
     let successor = rig.start().await?;
     rig.until_loaded().await?;

@@ -3,6 +3,7 @@
 mod commands;
 mod extended;
 mod formats;
+mod handover;
 mod offsets;
 mod rejects;
 mod resource;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 const ORDER: &str = r#"{"id":1001,"email":"jane@example.com","order_date":"2025-06-15","total":249.99}"#;
 const ROW: &str = "1001|jane@example.com|2025-06-15|249.99";
 
-async fn until_reason(namespace: &Namespace, reason: &str) -> Result<Value> {
+pub async fn until_reason(namespace: &Namespace, reason: &str) -> Result<Value> {
     let holds = |pipeline: &Value| is_observed(pipeline) && condition(pipeline, "Ready")["reason"] == reason;
     namespace.wait_until("pipelines", "orders", reason, holds).await
 }
