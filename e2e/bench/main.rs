@@ -2,13 +2,18 @@
 
 mod migration;
 mod pipeline;
+mod view;
 
 use anyhow::Result;
 use causey_e2e::areas::{Area, Selection};
 use clap::Parser;
 
 /// Each is a module of this directory with `pub async fn run(scale: f64) -> Result<()>`.
-const AREAS: &[Area<f64>] = &[("migration", |scale| Box::pin(migration::run(scale))), ("pipeline", |scale| Box::pin(pipeline::run(scale)))];
+const AREAS: &[Area<f64>] = &[
+    ("migration", |scale| Box::pin(migration::run(scale))),
+    ("view", |scale| Box::pin(view::run(scale))),
+    ("pipeline", |scale| Box::pin(pipeline::run(scale))),
+];
 
 #[derive(Parser)]
 struct Arguments {

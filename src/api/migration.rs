@@ -229,6 +229,9 @@ pub struct Target {
     /// For a TopicView: readers of `source.outputTopic` that are knowingly left behind.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignore_groups: Vec<String>,
+    /// For a TopicView: goes on although the view does not give what the app wrote.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub accept_differences: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -11,8 +11,10 @@ use super::progress::{self, Bars};
 use crate::api::migration::{Migration, TargetType};
 use crate::api::pipeline::Pipeline;
 use crate::api::status::State;
+use crate::api::view::TopicView;
 use crate::kafka::Settings;
 use crate::migration::{self, Command, Config, Report};
+use crate::view::definition::Definition;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,13 +51,18 @@ pub async fn run(arguments: Arguments, command: Command, format: Format) -> Resu
     spec.accept_duplicates |= arguments.accept_duplicates;
     let settings = Settings::resolve(&spec.kafka, &documents.secrets()?).await.map_err(|why| documents.wrong(why))?;
 
-    let is_target =
-        |pipeline: &&Pipeline| spec.target.kind == TargetType::Pipeline && pipeline.metadata.name == spec.target.name;
-    let pipeline = documents.all::<Pipeline>()?.iter().find(is_target).map(Into::into);
+    let is_target = |kind, name: &Option<String>| spec.target.kind == kind && *name == spec.target.name;
+    let pipelines = documents.all::<Pipeline>()?;
+    let pipeline = pipelines.iter().find(|it| is_target(TargetType::Pipeline, &it.metadata.name)).map(Into::into);
+    let view = match documents.all::<TopicView>()?.iter().find(|it| is_target(TargetType::TopicView, &it.metadata.name))
+    {
+        Some(found) => Some(Definition::resolve(found, &documents.secrets()?).await),
+        None => None,
+    };
 
     let (reports, mut report) = watch::channel(Report::default());
-    let work =
-        migration::run_command(Config { settings, spec, source: None, target: None, pipeline }, command, reports);
+    let config = Config { settings, spec, source: None, target: None, pipeline, view };
+    let work = migration::run_command(config, command, reports);
     let show = async {
         let mut bars = Bars::new();
         while report.changed().await.is_ok() {

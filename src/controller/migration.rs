@@ -14,8 +14,10 @@ use crate::api::migration::{Migration, TargetType};
 use crate::api::migration_status::{MigrationStatus, Phase};
 use crate::api::pipeline::Pipeline;
 use crate::api::status::Health;
+use crate::api::view::TopicView;
 use crate::kafka::Settings;
 use crate::migration::{self, Config, Report, Side};
+use crate::view::definition::Definition;
 
 pub async fn run(scope: &Scope) {
     let (controller, workers) = scope.watch_with_workers();
@@ -58,13 +60,26 @@ impl Reconciler for Migrations {
             workloads::observe(scope, object, spec.target.workload_ref.as_ref()),
         )?;
         let workload = |seen: &Option<Seen>| seen.as_ref().map(|seen| seen.workload.clone());
-        let named_pipeline = spec.target.name.as_ref().filter(|_| spec.target.kind == TargetType::Pipeline);
-        let pipeline = match named_pipeline {
-            Some(name) => scope.beside::<Pipeline>(object).get_opt(name).await?.as_ref().map(Into::into),
-            None => None,
+        let (mut pipeline, mut view) = (None, None);
+        match (spec.target.kind, &spec.target.name) {
+            (TargetType::Pipeline, Some(name)) => {
+                pipeline = scope.beside::<Pipeline>(object).get_opt(name).await?.as_ref().map(Into::into);
+            }
+            (TargetType::TopicView, Some(name)) => {
+                if let Some(found) = scope.beside::<TopicView>(object).get_opt(name).await? {
+                    view = Some(Definition::resolve(&found, &scope.secrets(object)).await);
+                }
+            }
+            _ => {}
+        }
+        let config = Config {
+            settings,
+            spec: spec.clone(),
+            source: workload(&source),
+            target: workload(&target),
+            pipeline,
+            view,
         };
-        let config =
-            Config { settings, spec: spec.clone(), source: workload(&source), target: workload(&target), pipeline };
         let report = self.workers.ensure(object, object.meta().generation.unwrap_or_default(), config, migration::run);
 
         if let Some((side, replicas)) = report.scale {
@@ -81,7 +96,7 @@ impl Reconciler for Migrations {
         let mut verdict = Verdict::keeping(object, report.health);
         (verdict.status, verdict.findings) = (report.status.unwrap_or(verdict.status), report.findings);
         // No watch covers the workloads, so that the operator need not hold every Deployment of the cluster.
-        if (source.is_some() || target.is_some() || named_pipeline.is_some())
+        if (source.is_some() || target.is_some() || spec.target.name.is_some())
             && !matches!(verdict.status.phase, Phase::Retired | Phase::RolledBack)
         {
             let is_changing =

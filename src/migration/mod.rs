@@ -32,6 +32,7 @@ pub use target::TargetPipeline;
 
 use crate::api::migration::MigrationSpec;
 use crate::kafka::Settings;
+use crate::view::definition::Definition;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -43,6 +44,8 @@ pub struct Config {
     pub target: Option<Workload>,
     /// The Pipeline that `target.name` names, if that is its type and it exists.
     pub pipeline: Option<TargetPipeline>,
+    /// The TopicView that `target.name` names, if that is its type and it exists.
+    pub view: Option<Definition>,
 }
 
 impl Config {

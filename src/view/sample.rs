@@ -46,9 +46,16 @@ impl Sampled {
     }
 }
 
+/// The sample of one partition.
+pub struct Stretch {
+    pub records: Vec<Sampled>,
+    /// Whether the partition has older records, or had.
+    pub is_cut: bool,
+}
+
 /// For each partition, the committed records among the last `offsets` before its entry in `ends`, or before the
 /// log's stable end.
-pub async fn recent(client: &Client, topic: &Topic, ends: Option<&[i64]>, offsets: i64) -> Result<Vec<Vec<Sampled>>> {
+pub async fn recent(client: &Client, topic: &Topic, ends: Option<&[i64]>, offsets: i64) -> Result<Vec<Stretch>> {
     let bounds = async |bound| -> Result<_> {
         Ok(client.bounds(&[&topic.name], bound).await?.remove(&topic.name).unwrap_or_default())
     };
@@ -57,21 +64,23 @@ pub async fn recent(client: &Client, topic: &Topic, ends: Option<&[i64]>, offset
         let end = ends.map_or(*stable, |ends| ends.get(partition as usize).map_or(0, |end| *end.min(stable)));
         Span::new(topic, partition, end.saturating_sub(offsets).max(*start)..end)
     });
-    let (mut reader, mut decompressor) = (Reader::new(client.fork(), spans.collect()), Decompressor::default());
-    let mut partitions = vec![(VecDeque::new(), 0); starts.len()];
+    let spans: Vec<_> = spans.collect();
+    let mut partitions: Vec<_> = spans.iter().map(|span| (VecDeque::new(), 0, span.offsets.start > 0)).collect();
     let share = MAX_BYTES / partitions.len().max(1);
+    let (mut reader, mut decompressor) = (Reader::new(client.fork(), spans), Decompressor::default());
     while let Some(chunks) = reader.next().await? {
         for chunk in chunks {
-            let (records, bytes) = &mut partitions[chunk.span];
+            let (records, bytes, is_cut) = &mut partitions[chunk.span];
             chunk.for_each(&mut decompressor, |&Record { offset, timestamp, body, .. }| {
                 records.push_back(Sampled { partition: chunk.span as i32, offset, timestamp, body: body.to_vec() });
                 *bytes += body.len();
                 while *bytes > share && records.len() > 1 {
                     *bytes -= records.pop_front().map_or(0, |oldest| oldest.body.len());
+                    *is_cut = true;
                 }
                 Ok::<_, Error>(())
             })?;
         }
     }
-    Ok(partitions.into_iter().map(|(records, _)| records.into()).collect())
+    Ok(partitions.into_iter().map(|(records, _, is_cut)| Stretch { records: records.into(), is_cut }).collect())
 }

@@ -32,7 +32,7 @@ pub enum Problem {
     Sql(#[from] Fault),
     #[error("the value is {0}")]
     Avro(#[from] avro::Error),
-    #[error("the value starts with a zero byte, as Avro does; for Avro, set the gateway's kafka.schemaRegistry")]
+    #[error("the value starts with a zero byte, as Avro does; for Avro, set kafka.schemaRegistry")]
     NoRegistry,
     #[error(transparent)]
     Registry(Box<registry::Error>),

@@ -2,6 +2,7 @@
 
 pub mod clients;
 mod gateway;
+pub mod tutorial;
 pub mod wire;
 
 pub use gateway::{Gateway, gateway_resource, view};

@@ -67,7 +67,8 @@ async fn show(documents: &Documents, view: &TopicView, records: usize, format: F
     let (client, source) = (Client::new(settings), transform.program.source());
     let topic = client.topic(source).await.map_err(Failure::failed)?;
     let topic = topic.ok_or_else(|| Failure::failed(format!("topic {source} does not exist")))?;
-    let mut sampled = sample::recent(&client, &topic, None, OFFSETS).await.map_err(Failure::failed)?.concat();
+    let stretches = sample::recent(&client, &topic, None, OFFSETS).await.map_err(Failure::failed)?;
+    let mut sampled: Vec<_> = stretches.into_iter().flat_map(|stretch| stretch.records).collect();
     sampled.sort_by_key(|record| record.timestamp);
     let preview = Preview { view: name, source: source.to_owned(), ..preview(&transform, &sampled, records).await };
     match format {

@@ -16,6 +16,7 @@ use crate::migration::error::Result;
 use crate::migration::lanes::Lane;
 use crate::migration::streams::names::Internal;
 use crate::migration::streams::store::is_buffered;
+use crate::migration::target::Compared;
 use crate::migration::translate::flow::{Flow, later, spans};
 use crate::migration::translate::rule::{Fault, Translator};
 
@@ -30,6 +31,7 @@ pub struct Inspections {
     pub quiet: BTreeMap<String, (Vec<i64>, Instant)>,
     /// A rehearsal that has passed, with a fingerprint of the recipes that it proved.
     pub rehearsed: Option<(String, Check)>,
+    pub compared: Option<Compared>,
 }
 
 /// The last few records of a changelog.

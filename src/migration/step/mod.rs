@@ -275,6 +275,8 @@ fn after_the_target_ran(s: &Situation, desired: DesiredState) -> Step {
         Step::Wait(Hold::SourceRanAgain)
     } else if !s.verified {
         Step::Verify
+    } else if s.plan == Outcome::Failed {
+        Step::Wait(Hold::PlanFailed)
     } else {
         start_target(s, desired)
     }

@@ -3,11 +3,13 @@
 mod pipeline;
 mod stoatflow;
 mod streams;
+mod view;
 
 pub use pipeline::TargetPipeline;
+pub use view::Compared;
 
 use super::Config;
-use super::error::{Error, Result};
+use super::error::Result;
 use super::journal::Facts;
 use super::plan::{Blueprint, Planning};
 use crate::api::migration::{DesiredState, MigrationSpec, TargetType};
@@ -49,8 +51,8 @@ pub async fn design(cx: &mut Planning<'_>, config: &Config) -> Result<Blueprint>
     match cx.spec.target.kind {
         TargetType::KafkaStreams => streams::design(cx).await,
         TargetType::StoatFlow => stoatflow::design(cx).await,
+        TargetType::TopicView => view::design(cx, config.view.as_ref()).await,
         TargetType::Pipeline => Ok(pipeline::design(cx, config.pipeline.as_ref())),
-        TargetType::TopicView => Err(Error::Stalled("Unsupported", "this target type is not supported".into())),
     }
 }
 
@@ -58,7 +60,8 @@ pub async fn design(cx: &mut Planning<'_>, config: &Config) -> Result<Blueprint>
 pub async fn aftercare(client: &Client, config: &Config, facts: &Facts) -> Result<Vec<Check>> {
     match config.spec.target.kind {
         TargetType::KafkaStreams | TargetType::StoatFlow => streams::own_changelogs(client, &config.spec, facts).await,
-        TargetType::TopicView | TargetType::Pipeline => Ok(Vec::new()),
+        TargetType::TopicView => view::seeds_kept(client, facts).await,
+        TargetType::Pipeline => Ok(Vec::new()),
     }
 }
 

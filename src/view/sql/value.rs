@@ -114,6 +114,15 @@ impl<'a> Value<'a> {
     /// `None` if either side is NULL.
     #[inline]
     pub fn compare(&self, other: &Value<'_>) -> Result<Option<Ordering>, Fault> {
+        if let (Value::Json(raw), Value::Text(text)) = (self, other)
+            && let Some(plain) = raw.plain_ascii()
+        {
+            return Ok(Some(plain.iter().cmp(text.as_bytes())));
+        }
+        self.compare_converted(other)
+    }
+
+    fn compare_converted(&self, other: &Value<'_>) -> Result<Option<Ordering>, Fault> {
         Ok(Some(match (self.kind(), other.kind()) {
             (Kind::Null, _) | (_, Kind::Null) => return Ok(None),
             (Kind::String, Kind::String) => self.borrowed().into_bytes()?.cmp(&other.borrowed().into_bytes()?),

@@ -3,8 +3,10 @@
 mod avro;
 mod changes;
 mod errors;
+mod extended;
 mod groups;
 mod hiding;
+mod migration;
 mod postgres;
 mod preview;
 mod protocol;

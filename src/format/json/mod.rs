@@ -3,9 +3,13 @@
 //! The whole record is checked, but only the wanted fields are noted and nothing is converted, so no number is
 //! rounded. No error quotes the record.
 
+mod select;
+
 use std::borrow::Cow;
 
-use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
+
+pub use self::select::{Fields, Selector, Spans, Step};
 
 /// How deeply a value may nest below the last step of any selected path. This is jiter's own limit.
 pub const MAX_DEPTH: usize = 200;
@@ -94,6 +98,13 @@ impl<'a> Raw<'a> {
         }
     }
 
+    /// The contents of a string that needs neither decoding nor checking, as most do not.
+    #[inline]
+    pub fn plain_ascii(self) -> Option<&'a [u8]> {
+        let [b'"', inner @ .., b'"'] = self.0 else { return None };
+        inner.iter().all(|byte| byte.is_ascii() && *byte != b'\\').then_some(inner)
+    }
+
     /// A string's contents with its escapes resolved; any other value as it was written.
     #[inline]
     pub fn text(self) -> Result<Cow<'a, str>, Error> {
@@ -143,6 +154,7 @@ pub fn write_string(out: &mut Vec<u8>, text: &str) {
     serde_json::to_writer(out, text).expect("a string always serialises into memory");
 }
 
+#[inline]
 fn without_mark(json: &[u8]) -> &[u8] {
     json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json)
 }
@@ -162,207 +174,6 @@ fn next_name<'a>(jiter: &mut Jiter<'a>, json: &'a [u8]) -> Result<Option<Raw<'a>
 fn with_quotes<'a>(name: &[u8], json: &'a [u8]) -> Raw<'a> {
     let start = name.as_ptr().addr() - json.as_ptr().addr();
     Raw(&json[start - 1..start + name.len() + 1])
-}
-
-/// One step of a path: a member's name, or an array's index from zero.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Step {
-    Key(String),
-    Index(usize),
-}
-
-/// The paths to pick out of each record. Build it once, then call [`Selector::extract`] for each record.
-#[derive(Debug, Clone, Default)]
-pub struct Selector {
-    root: Node,
-    slots: usize,
-    ignore_case: bool,
-}
-
-/// Every node has a slot, so that a path and a longer one through it can both be wanted.
-#[derive(Debug, Clone, Default)]
-struct Node {
-    slot: usize,
-    members: Vec<(String, Node)>,
-    elements: Vec<(usize, Node)>,
-}
-
-/// Working memory for [`Selector::extract`], to reuse from record to record.
-#[derive(Debug, Default)]
-pub struct Spans(Vec<Span>);
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Span {
-    start: usize,
-    /// Zero while the field has not been found.
-    end: usize,
-    spelling: Spelling,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Spelling {
-    #[default]
-    Exact,
-    OtherCase,
-    SeveralOtherCases,
-}
-
-/// What was found in one record.
-#[derive(Debug, Clone, Copy)]
-pub struct Fields<'a> {
-    json: &'a [u8],
-    spans: &'a [Span],
-}
-
-impl<'a> Fields<'a> {
-    /// The value at the path for which [`Selector::add`] returned `slot`, or `None` if the record lacks it.
-    #[inline]
-    pub fn get(&self, slot: usize) -> Option<Raw<'a>> {
-        let span = self.spans[slot];
-        (span.end != 0).then(|| Raw(&self.json[span.start..span.end]))
-    }
-
-    /// The whole document.
-    #[inline]
-    pub fn root(&self) -> Raw<'a> {
-        Raw(&self.json[self.spans[0].start..self.spans[0].end])
-    }
-}
-
-impl Selector {
-    /// A selector that also takes a name in another letter case, where the record lacks the exact one.
-    pub fn ignoring_case() -> Self {
-        Selector { ignore_case: true, ..Selector::default() }
-    }
-
-    /// Asks for a path and returns its slot. The empty path is the whole document.
-    pub fn add(&mut self, path: &[Step]) -> usize {
-        fn child<'n, K: PartialEq + Clone>(nodes: &'n mut Vec<(K, Node)>, key: &K, slots: &mut usize) -> &'n mut Node {
-            let at = nodes.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
-                *slots += 1;
-                nodes.push((key.clone(), Node { slot: *slots, ..Node::default() }));
-                nodes.len() - 1
-            });
-            &mut nodes[at].1
-        }
-        let node = path.iter().fold(&mut self.root, |node, step| match step {
-            Step::Key(name) => child(&mut node.members, name, &mut self.slots),
-            Step::Index(index) => child(&mut node.elements, index, &mut self.slots),
-        });
-        node.slot
-    }
-
-    /// Checks `json` and finds the paths in it. Of two members with one name, the later counts.
-    ///
-    /// The document may be any JSON value: see [`Fields::root`] to insist on an object.
-    pub fn extract<'a>(&self, json: &'a [u8], spans: &'a mut Spans) -> Result<Fields<'a>, Error> {
-        let json = without_mark(json);
-        spans.0.clear();
-        spans.0.resize(self.slots + 1, Span::default());
-        let mut scan = Scan { jiter: Jiter::new(json), json, spans: &mut spans.0, ignore_case: self.ignore_case };
-        scan.value(&self.root)?;
-        scan.jiter.finish()?;
-        if self.ignore_case && spans.0.iter().any(|span| span.spelling == Spelling::SeveralOtherCases) {
-            return Err(Error::Ambiguous(self.root.ambiguous(&spans.0).unwrap_or_default().to_owned()));
-        }
-        Ok(Fields { json, spans: &spans.0 })
-    }
-}
-
-impl Node {
-    fn children(&self) -> impl Iterator<Item = &Node> {
-        self.members.iter().map(|(_, node)| node).chain(self.elements.iter().map(|(_, node)| node))
-    }
-
-    fn forget(&self, spans: &mut [Span]) {
-        spans[self.slot] = Span::default();
-        self.children().for_each(|child| child.forget(spans));
-    }
-
-    fn ambiguous(&self, spans: &[Span]) -> Option<&str> {
-        let own = self.members.iter().find(|(_, node)| spans[node.slot].spelling == Spelling::SeveralOtherCases);
-        own.map(|(name, _)| name.as_str()).or_else(|| self.children().find_map(|child| child.ambiguous(spans)))
-    }
-}
-
-struct Scan<'a, 's> {
-    jiter: Jiter<'a>,
-    json: &'a [u8],
-    spans: &'s mut [Span],
-    ignore_case: bool,
-}
-
-impl<'a> Scan<'a, '_> {
-    #[inline]
-    fn value(&mut self, node: &Node) -> Result<(), Error> {
-        if self.spans[node.slot].end != 0 {
-            node.forget(self.spans);
-        }
-        let peek = self.jiter.peek()?;
-        let start = self.jiter.current_index();
-        match peek {
-            Peek::Object if !node.members.is_empty() => self.object(node)?,
-            Peek::Array if !node.elements.is_empty() => self.array(node)?,
-            _ => self.jiter.known_skip(peek)?,
-        }
-        self.spans[node.slot] = Span { start, end: self.jiter.current_index(), spelling: Spelling::Exact };
-        Ok(())
-    }
-
-    fn object(&mut self, node: &Node) -> Result<(), Error> {
-        // Records mostly list their fields in the order in which they are asked for, so the search starts there.
-        let mut expected = 0;
-        let mut name = first_name(&mut self.jiter, self.json)?;
-        while let Some(current) = name {
-            let written = &current.0[1..current.0.len() - 1];
-            let is_written = |(wanted, _): &(String, Node)| wanted.as_bytes() == written;
-            let found = match node.members.get(expected) {
-                Some(member) if is_written(member) => Some(expected),
-                _ => node.members.iter().position(is_written),
-            };
-            match found {
-                Some(at) if !written.contains(&b'\\') => {
-                    expected = at + 1;
-                    self.value(&node.members[at].1)?;
-                }
-                _ if self.ignore_case || written.contains(&b'\\') => self.unusual_member(node, current)?,
-                _ => self.jiter.next_skip()?,
-            }
-            name = next_name(&mut self.jiter, self.json)?;
-        }
-        Ok(())
-    }
-
-    fn unusual_member(&mut self, node: &Node, name: Raw<'a>) -> Result<(), Error> {
-        let name = name.text()?;
-        if let Some((_, child)) = node.members.iter().find(|(wanted, _)| *wanted == name) {
-            return self.value(child);
-        }
-        let similar = node.members.iter().find(|(wanted, _)| self.ignore_case && same_but_for_case(wanted, &name));
-        let Some((_, child)) = similar else { return Ok(self.jiter.next_skip()?) };
-        let earlier = self.spans[child.slot];
-        if earlier.end != 0 && earlier.spelling == Spelling::Exact {
-            return Ok(self.jiter.next_skip()?);
-        }
-        self.value(child)?;
-        self.spans[child.slot].spelling =
-            if earlier.end == 0 { Spelling::OtherCase } else { Spelling::SeveralOtherCases };
-        Ok(())
-    }
-
-    fn array(&mut self, node: &Node) -> Result<(), Error> {
-        let mut index = 0;
-        let mut more = self.jiter.known_array()?;
-        while let Some(peek) = more {
-            match node.elements.iter().find(|(wanted, _)| *wanted == index) {
-                Some((_, child)) => self.value(child)?,
-                None => self.jiter.known_skip(peek)?,
-            }
-            index += 1;
-            more = self.jiter.array_step()?;
-        }
-        Ok(())
-    }
 }
 
 /// Whether two field names are equal once letter case is set aside.

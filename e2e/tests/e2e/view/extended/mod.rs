@@ -1,0 +1,6 @@
+//! Other clients, three brokers, and a broker with ACLs.
+
+mod brokers;
+mod clients;
+mod secured;
+mod streams;
