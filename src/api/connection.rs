@@ -37,17 +37,27 @@ pub struct Tls {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[x_kube(validation = Rule::new("self.type == 'Tls' || has(self.username)").message("username is required"))]
+#[x_kube(
+    validation = Rule::new("self.type == 'Tls' || has(self.username)").message("username is required"),
+    validation = Rule::new("(self.type == 'OAuth') == has(self.tokenUrl)")
+        .message("tokenUrl is required for the type OAuth, and only for it")
+)]
 pub struct Authentication {
     /// The SASL mechanism, or `Tls` for a client certificate.
     #[serde(rename = "type")]
     pub kind: AuthenticationType,
-    /// The SASL user.
+    /// The SASL user or, for `OAuth`, the client id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
-    /// Holds the password (the key defaults to `password`) or, for `Tls`, `user.crt` and `user.key`. Its
-    /// `causey.dev/allowed-hosts` annotation must cover the bootstrap servers.
+    /// Holds the password (the key defaults to `password`), for `OAuth` the client secret (`clientSecret`), or for `Tls`
+    /// `user.crt` and `user.key`. Its `causey.dev/allowed-hosts` annotation must cover the bootstrap servers and `tokenUrl`.
     pub secret_ref: SecretRef,
+    /// For `OAuth`: the endpoint that grants tokens for client credentials.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_url: Option<String>,
+    /// For `OAuth`: the scope to ask for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +66,7 @@ pub enum AuthenticationType {
     ScramSha256,
     ScramSha512,
     Tls,
+    OAuth,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

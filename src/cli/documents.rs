@@ -108,7 +108,7 @@ fn keep_null_key(value: &mut Value) {
 }
 
 /// The API server takes a field without a value for an absent one.
-fn drop_nulls(value: &mut Value) {
+pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());

@@ -6,6 +6,7 @@ use tokio::sync::watch;
 
 use super::Failure;
 use super::documents::Documents;
+use super::import::stoatflow;
 use super::output::{self, Format};
 use super::progress::{self, Bars};
 use crate::api::migration::{Migration, TargetType};
@@ -34,6 +35,11 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, command: Command, format: Format) -> Result<(), Failure> {
     let mut documents = Documents::read(&arguments.config)?;
+    if let [vendors] = &documents.values[..]
+        && stoatflow::recognises(vendors)
+    {
+        documents.values = stoatflow::documents(vendors).map_err(|why| documents.wrong(why))?;
+    }
     for spec in documents
         .values
         .iter_mut()

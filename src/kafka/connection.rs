@@ -89,6 +89,8 @@ fn spoken(key: ApiKey) -> RangeInclusive<i16> {
         ApiKey::FindCoordinator => 4..=6,
         ApiKey::OffsetFetch => 8..=9,
         ApiKey::OffsetCommit => 6..=9,
+        // Later ones give no rights for a group that does not exist.
+        ApiKey::DescribeGroups => 3..=5,
         // Transactions with explicit partitions and a fixed epoch, which every broker offers.
         ApiKey::Produce => 8..=11,
         ApiKey::AddPartitionsToTxn => 2..=3,

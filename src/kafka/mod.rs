@@ -5,6 +5,7 @@ pub mod batch;
 mod client;
 pub mod connection;
 mod error;
+mod oauth;
 pub mod producer;
 pub mod reader;
 mod sasl;

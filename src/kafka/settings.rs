@@ -7,7 +7,8 @@ use openssl::x509::X509;
 use openssl::x509::store::X509StoreBuilder;
 use rdkafka::ClientConfig;
 
-use super::secrets::{Hidden, Secrets, Unresolved};
+use super::oauth::{Grant, OAuth};
+use super::secrets::{Hidden, Secret, Secrets, Unresolved};
 use crate::api::connection::{AuthenticationType, KafkaConnection, SchemaRegistry};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,10 +29,18 @@ pub struct TlsSettings {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sasl {
-    pub mechanism: &'static str,
-    pub username: String,
-    pub password: Hidden,
+pub enum Sasl {
+    Password { mechanism: &'static str, username: String, password: Hidden },
+    OAuth(OAuth),
+}
+
+impl Sasl {
+    pub fn mechanism(&self) -> &'static str {
+        match self {
+            Self::Password { mechanism, .. } => mechanism,
+            Self::OAuth(_) => "OAUTHBEARER",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,14 +70,26 @@ impl Settings {
         if let Some(authentication) = &spec.authentication {
             let secret = secrets.get(&authentication.secret_ref).await?;
             servers.iter().try_for_each(|(host, port)| secret.allow(host, *port))?;
+            let username = authentication.username.clone().unwrap_or_default();
+            let password = |key| secret.text(authentication.secret_ref.key.as_deref().unwrap_or(key));
             let sasl = |mechanism| {
-                let password = secret.text(authentication.secret_ref.key.as_deref().unwrap_or("password"))?;
-                Ok(Some(Sasl { mechanism, username: authentication.username.clone().unwrap_or_default(), password }))
+                Ok(Some(Sasl::Password { mechanism, username: username.clone(), password: password("password")? }))
             };
             match authentication.kind {
                 AuthenticationType::Plain => settings.sasl = sasl("PLAIN")?,
                 AuthenticationType::ScramSha256 => settings.sasl = sasl("SCRAM-SHA-256")?,
                 AuthenticationType::ScramSha512 => settings.sasl = sasl("SCRAM-SHA-512")?,
+                AuthenticationType::OAuth => {
+                    let url = web_address(
+                        "kafka.authentication.tokenUrl",
+                        authentication.token_url.as_deref().unwrap_or_default(),
+                        Some(&secret),
+                    )?;
+                    let (scope, ca) =
+                        (authentication.scope.clone(), settings.tls.as_ref().and_then(|tls| tls.ca.clone()));
+                    let grant = Grant { url, client_id: username, client_secret: password("clientSecret")?, scope, ca };
+                    settings.sasl = Some(Sasl::OAuth(OAuth::new(grant)));
+                }
                 AuthenticationType::Tls => {
                     let identity = (secret.text("user.crt")?.0, secret.text("user.key")?);
                     settings.tls.get_or_insert_default().identity = Some(identity);
@@ -85,7 +106,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The same connection for librdkafka.
+    /// The same connection for librdkafka. The client's context must be these settings, or ask them for tokens.
     pub fn rdkafka(&self) -> ClientConfig {
         let mut config = ClientConfig::new();
         let protocol = match (&self.sasl, &self.tls) {
@@ -107,8 +128,11 @@ impl Settings {
                 config.set("ssl.certificate.pem", chain).set("ssl.key.pem", &key.0);
             }
         }
-        if let Some(Sasl { mechanism, username, password }) = &self.sasl {
-            config.set("sasl.mechanism", *mechanism).set("sasl.username", username).set("sasl.password", &password.0);
+        if let Some(sasl) = &self.sasl {
+            config.set("sasl.mechanism", sasl.mechanism());
+        }
+        if let Some(Sasl::Password { username, password, .. }) = &self.sasl {
+            config.set("sasl.username", username).set("sasl.password", &password.0);
         }
         config
     }
@@ -136,20 +160,25 @@ impl TlsSettings {
 
 impl RegistrySettings {
     async fn resolve(spec: &SchemaRegistry, secrets: &impl Secrets) -> Result<Self, Unresolved> {
-        let invalid = |why: &dyn std::fmt::Display| Unresolved(format!("kafka.schemaRegistry.url is unusable: {why}"));
-        let url = reqwest::Url::parse(spec.url.trim()).map_err(|error| invalid(&error))?;
-        let (Some(host), Some(port), None) = (url.host_str(), url.port_or_known_default(), url.password()) else {
-            return Err(invalid(&"it must be http(s)://host[:port], with any password in secretRef"));
+        const FIELD: &str = "kafka.schemaRegistry.url";
+        let Some(reference) = &spec.secret_ref else {
+            return Ok(Self { url: web_address(FIELD, &spec.url, None)?, credentials: None });
         };
-        let mut credentials = None;
-        if let Some(reference) = &spec.secret_ref {
-            let secret = secrets.get(reference).await?;
-            secret.allow(host, port)?;
-            let password = secret.text(reference.key.as_deref().unwrap_or("password"))?;
-            credentials = Some((secret.text("username")?.0, password));
-        }
-        Ok(Self { url, credentials })
+        let secret = secrets.get(reference).await?;
+        let credentials = (secret.text("username")?.0, secret.text(reference.key.as_deref().unwrap_or("password"))?);
+        Ok(Self { url: web_address(FIELD, &spec.url, Some(&secret))?, credentials: Some(credentials) })
     }
+}
+
+/// A field's URL, which must be one that the Secret may be sent to.
+fn web_address(field: &str, url: &str, secret: Option<&Secret>) -> Result<reqwest::Url, Unresolved> {
+    let invalid = |why: &dyn std::fmt::Display| Unresolved(format!("{field} is unusable: {why}"));
+    let url = reqwest::Url::parse(url.trim()).map_err(|error| invalid(&error))?;
+    let (Some(host), Some(port), None) = (url.host_str(), url.port_or_known_default(), url.password()) else {
+        return Err(invalid(&"it must be http(s)://host[:port], with any password in secretRef"));
+    };
+    secret.map_or(Ok(()), |secret| secret.allow(host, port))?;
+    Ok(url)
 }
 
 /// Splits a list of addresses. As in the Java client, each may start with a listener's name: `SASL_SSL://host:port`.

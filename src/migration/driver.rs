@@ -14,11 +14,11 @@ use super::lanes::Lanes;
 use super::observe::{Groups, Logs};
 use super::plan::{self, Inspections, Plan};
 use super::scene::{Mood, Scene};
-use super::step::{Step, next_step};
+use super::step::{Hold, Step, next_step};
 use super::translate::throttle::Throttle;
 use super::{Config, Report, line, target};
 use crate::api::migration::DesiredState;
-use crate::api::migration_status::{Line, Outcome};
+use crate::api::migration_status::{Check, Line, Outcome};
 use crate::api::status::{Health, State};
 use crate::kafka::Client;
 
@@ -99,6 +99,7 @@ impl Driver {
         Ok(match step {
             Step::Wait(_) if is_over(&scene.facts.ending) => Duration::from_secs(3600),
             Step::Wait(_) if scene.facts.crossed.is_some() || scene.facts.successors.is_none() => SLOW_TICK,
+            Step::Wait(Hold::Reached) => SLOW_TICK / 2,
             Step::Wait(_) | Step::Stop(_) | Step::Start(_) => TICK,
             _ => Duration::ZERO,
         })
@@ -191,7 +192,15 @@ impl Driver {
             true => Plan::recalled(facts, target::aftercare(&self.client, config, facts).await?),
             false => {
                 let tools = plan::Tools { client: &self.client, lanes: &self.lanes, throttle: &self.throttle };
-                plan::make(tools, config, facts, stopped, &mut self.inspections).await?
+                match plan::make(tools, config, facts, stopped, &mut self.inspections).await {
+                    // As a failed check it ends a cutover. As an error it would keep the source down.
+                    Err(error) if error.health().state == State::Stalled => {
+                        let check =
+                            Check::failed(&error.health().reason, error, "mend that, and the plan is made again");
+                        Plan::of_checks(vec![check], stopped)
+                    }
+                    plan => plan?,
+                }
             }
         };
         Ok(self.plan.insert(Arc::new(plan)).clone())

@@ -6,12 +6,15 @@ use super::error::Result;
 use super::journal::{Facts, Journal, Point};
 use super::plan;
 use super::scene::Scene;
+use super::translate::flow::Role;
 use crate::kafka::{Client, TopicPartition};
 
 /// Records the stopped source's offsets and ends, and the seeds that follow from them.
 pub async fn seal(journal: &mut Journal, scene: &Scene) -> Result<()> {
     let plan = &scene.plan;
-    let ends = scene.logs.ends.iter().filter(|(topic, _)| plan.internal.contains_key(*topic));
+    let is_copied_whole =
+        |topic: &str| plan.flows.iter().any(|flow| flow.role != Role::Table && flow.source.name == topic);
+    let ends = scene.logs.ends.iter().filter(|(topic, _)| is_copied_whole(topic));
     let mut point = Point {
         at: Timestamp::now(),
         shape: plan::shape(&scene.config.spec),

@@ -5,5 +5,7 @@
 mod fixture;
 mod migration;
 mod pipeline;
+mod security;
 mod stack;
+mod translation;
 mod view;

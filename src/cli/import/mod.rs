@@ -2,6 +2,8 @@
 
 mod conduktor;
 mod datris;
+mod java_client;
+pub mod stoatflow;
 
 use std::path::PathBuf;
 
@@ -27,7 +29,7 @@ struct Imported {
     notes: Vec<String>,
 }
 
-const IMPORTERS: &[Importer] = &[conduktor::IMPORTER, datris::IMPORTER];
+const IMPORTERS: &[Importer] = &[conduktor::IMPORTER, datris::IMPORTER, stoatflow::IMPORTER];
 
 #[derive(clap::Args)]
 pub struct Arguments {

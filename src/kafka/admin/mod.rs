@@ -2,4 +2,5 @@
 
 pub mod groups;
 pub mod logs;
+pub mod rights;
 pub mod topics;

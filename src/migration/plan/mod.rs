@@ -5,6 +5,7 @@ pub mod inspect;
 pub mod live;
 pub mod offsets;
 pub mod ownership;
+mod permissions;
 pub mod rehearsal;
 pub mod resize;
 mod source;
@@ -54,8 +55,11 @@ pub struct Plan {
 
 impl Plan {
     pub fn recalled(facts: &Facts, more: Vec<Check>) -> Self {
+        Self { recalled: true, ..Self::of_checks(facts.verified.iter().flatten().cloned().chain(more).collect(), true) }
+    }
+
+    pub fn of_checks(checks: Vec<Check>, stopped: bool) -> Self {
         let (flows, successors, offsets, positions, internal, drained) = Default::default();
-        let checks = facts.verified.iter().flatten().cloned().chain(more).collect();
         Self {
             checks,
             flows,
@@ -64,8 +68,8 @@ impl Plan {
             positions,
             internal,
             drained,
-            stopped: true,
-            recalled: true,
+            stopped,
+            recalled: false,
             made: Instant::now(),
         }
     }
@@ -168,11 +172,11 @@ pub async fn make(
 ) -> Result<Plan> {
     let (client, spec) = (tools.client, &config.spec);
     let (topics, groups) = tokio::try_join!(client.topics(None), client.group_ids())?;
-    // Before the offsets, since an app purges its repartition topics up to what it has committed.
     let read: BTreeSet<&str> =
         spec.source.input_topics.iter().chain(spec.target.input_topics.values()).map(String::as_str).collect();
     let found = ownership::of_source(client, spec, facts, &topics, &groups).await?;
     let names: BTreeSet<&str> = read.into_iter().chain(found.own.iter().map(String::as_str)).collect();
+    // Before the offsets, since an app purges its repartition topics up to what it has committed.
     let logs = Logs::observe(client, names).await?;
     let configs = client.topic_configs(&Vec::from_iter(logs.topics.keys().map(String::as_str))).await?;
     // Offsets that have expired since the source stopped are still in the journal.
@@ -201,7 +205,9 @@ pub async fn make(
     };
     source::check(&mut cx, &found.others).await?;
     let blueprint = if cx.has_failed() { Blueprint::default() } else { target::design(&mut cx, config).await? };
-    topics::check(&mut cx, &blueprint).await?;
+    if permissions::check(&mut cx, &blueprint).await? {
+        topics::check(&mut cx, &blueprint).await?;
+    }
 
     let read =
         cx.internals().filter(|(kind, _)| matches!(kind, Internal::Repartition(_))).map(|(_, topic)| &topic.name);

@@ -222,7 +222,8 @@ fn before_the_target_runs(s: &Situation, desired: DesiredState) -> Step {
     if s.unnoted {
         Step::NoteWorkload
     } else if is_outdated {
-        Step::Unseal
+        // The consistency point may be the last record of where the source stood.
+        if s.source_offsets_expired && !s.source.alive { Step::RestoreSourceOffsets } else { Step::Unseal }
     } else if s.plan == Outcome::Failed {
         Step::Wait(Hold::PlanFailed)
     } else if s.copy.spoiled {

@@ -70,7 +70,7 @@ pub async fn check(client: &Client, logs: &Logs, jobs: &[Job]) -> Result<Check> 
 
 /// Reads until it has as many records as expected, or all partitions have ended.
 fn read(settings: &Settings, tails: &[Span], expected: usize) -> KafkaResult<Seen> {
-    let consumer: BaseConsumer = settings
+    let consumer: BaseConsumer<Settings> = settings
         .rdkafka()
         // It must have a group to be assigned partitions, but never joins it or commits.
         .set("group.id", "causey-verify")
@@ -82,7 +82,7 @@ fn read(settings: &Settings, tails: &[Span], expected: usize) -> KafkaResult<See
         .set("fetch.max.bytes", "8388608")
         .set("queued.max.messages.kbytes", "16384")
         .set("fetch.queue.backoff.ms", "5")
-        .create()?;
+        .create_with_context(settings.clone())?;
     let mut assignment = TopicPartitionList::new();
     for span in tails {
         assignment.add_partition_offset(&span.topic, span.partition, Offset::Offset(span.offsets.start))?;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use rdkafka::client::OAuthToken;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
@@ -15,6 +16,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::offsets::MARKER;
+use crate::kafka::Settings;
 use crate::pipeline::{Config, Error};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +34,7 @@ pub struct Member {
 }
 
 struct Context {
+    kafka: Settings,
     assignment: watch::Sender<Assignment>,
 }
 
@@ -44,6 +47,12 @@ impl Drop for LeaveOnDrop {
 }
 
 impl ClientContext for Context {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn generate_oauth_token(&self, config: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.kafka.generate_oauth_token(config)
+    }
+
     fn error(&self, error: KafkaError, reason: &str) {
         tracing::debug!("consumer group: {error}: {reason}");
     }
@@ -76,7 +85,8 @@ impl Member {
             .set("topic.metadata.refresh.interval.ms", "30000")
             .set("log_level", "2");
         let refused = |error| Error::stalled("KafkaError", format!("cannot join group {}: {error}", config.group));
-        let context = Context { assignment: watch::Sender::new(Assignment::Pending(None)) };
+        let context =
+            Context { kafka: config.kafka.clone(), assignment: watch::Sender::new(Assignment::Pending(None)) };
         let consumer: Arc<BaseConsumer<Context>> = Arc::new(settings.create_with_context(context).map_err(refused)?);
         consumer.subscribe(&[&config.topic]).map_err(refused)?;
         let leaving = Arc::new(AtomicBool::new(false));

@@ -1,0 +1,4 @@
+//! Every way to sign in, against a broker that grants only the ACLs of the manual.
+
+mod broker;
+mod extended;
