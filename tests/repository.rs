@@ -30,8 +30,28 @@ fn the_committed_crds_are_those_of_the_types() {
             .unwrap()
             .success()
     );
-    let texts = |directory: &Path| files(directory).into_values().collect::<Vec<_>>();
-    assert!(texts(fresh.path()) == texts(Path::new("crds")), "crds/ is stale; run make crds");
+    let texts = |directory: &Path| {
+        let definitions = files(directory).into_iter().filter(|(path, _)| !path.ends_with("kustomization.yaml"));
+        definitions.map(|(_, text)| text).collect::<Vec<_>>()
+    };
+    for directory in ["crds", "charts/causey/definitions"] {
+        assert!(texts(fresh.path()) == texts(Path::new(directory)), "{directory} is stale; run make crds");
+    }
+}
+
+#[test]
+fn the_field_reference_is_that_of_the_types_and_describes_every_field() {
+    let fresh = Command::new(env!("CARGO_BIN_EXE_causey")).arg("reference").output().unwrap().stdout;
+    let committed = fs::read_to_string("docs/reference.md").unwrap();
+    assert!(fresh == committed.as_bytes(), "docs/reference.md is stale; run make crds");
+    let bare: Vec<_> = committed.lines().filter(|row| row.ends_with("|  |")).collect();
+    assert!(bare.is_empty(), "these fields need a doc comment: {bare:#?}");
+}
+
+#[test]
+fn the_chart_has_the_crates_version() {
+    let (chart, version) = (fs::read_to_string("charts/causey/Chart.yaml").unwrap(), env!("CARGO_PKG_VERSION"));
+    assert!(chart.contains(&format!("\nversion: {version}\nappVersion: {version}\n")));
 }
 
 #[test]

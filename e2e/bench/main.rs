@@ -1,6 +1,7 @@
 //! `make bench`: Causey against tuned baselines, as ratios within one run. Each area prints its own results.
 
 mod migration;
+mod operator;
 mod pipeline;
 mod view;
 
@@ -13,6 +14,7 @@ const AREAS: &[Area<f64>] = &[
     ("migration", |scale| Box::pin(migration::run(scale))),
     ("view", |scale| Box::pin(view::run(scale))),
     ("pipeline", |scale| Box::pin(pipeline::run(scale))),
+    ("operator", |scale| Box::pin(operator::run(scale))),
 ];
 
 #[derive(Parser)]

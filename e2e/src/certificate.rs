@@ -27,7 +27,9 @@ impl SelfSigned {
         certificate.set_pubkey(&key)?;
         certificate.set_not_before(&*Asn1Time::from_unix(0)?)?;
         certificate.set_not_after(&*Asn1Time::days_from_now(2)?)?;
-        let names = SubjectAlternativeName::new().dns(host).build(&certificate.x509v3_context(None, None))?;
+        let mut names = SubjectAlternativeName::new();
+        let names = if host.parse::<std::net::IpAddr>().is_ok() { names.ip(host) } else { names.dns(host) };
+        let names = names.build(&certificate.x509v3_context(None, None))?;
         certificate.append_extension(names)?;
         certificate.sign(&key, MessageDigest::sha256())?;
         let (certificate, key) = (certificate.build().to_pem()?, key.private_key_to_pem_pkcs8()?);

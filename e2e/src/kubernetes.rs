@@ -1,4 +1,4 @@
-//! kube-apiserver with etcd. There is no node and no controller manager: nothing runs pods or collects garbage.
+//! kube-apiserver with etcd. Only a [`crate::node`] adds what runs pods and collects garbage.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 
 use crate::ports::free_port;
 use crate::process::Process;
-use crate::{conda, run};
+use crate::{conda, node, run};
 
 pub struct Kubernetes {
     bin: PathBuf,
@@ -30,8 +30,12 @@ impl Kubernetes {
         SHARED.get_or_try_init(Self::start).await
     }
 
+    pub(crate) async fn install() -> Result<PathBuf> {
+        conda::install("kubernetes", &["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"]).await
+    }
+
     async fn start() -> Result<Self> {
-        let bin = conda::install("kubernetes", &["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"]).await?;
+        let bin = Self::install().await?;
         let dir = run::scratch_dir("kubernetes")?;
         let port = free_port()?;
         let token = format!("{:032x}", u128::from_be_bytes(random_bytes()?));
@@ -47,9 +51,6 @@ impl Kubernetes {
 
         let mut apiserver = Command::new(bin.join("kube-apiserver"));
         apiserver.current_dir(&dir).args(["--etcd-servers", &etcd_url, "--secure-port", &port.to_string()]).args([
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
             "--cert-dir=.",
             "--service-account-key-file=accounts.key",
             "--service-account-signing-key-file=accounts.key",
@@ -57,12 +58,18 @@ impl Kubernetes {
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
             "--service-cluster-ip-range=10.96.0.0/16",
-            // It would refuse every Pod, since nothing creates the namespaces' default accounts.
-            "--disable-admission-plugins=ServiceAccount",
         ]);
+        let host = if node::is_inside() { node::ADDRESS } else { "127.0.0.1" };
+        apiserver.args(["--bind-address", host, "--advertise-address", host]);
+        if node::is_inside() {
+            apiserver.arg("--kubelet-preferred-address-types=InternalIP");
+        } else {
+            // The plugin would refuse every Pod, since nothing creates the namespaces' default accounts.
+            apiserver.args(["--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount"]);
+        }
         let mut apiserver = Process::spawn("kube-apiserver", &mut apiserver)?;
 
-        let mut cluster = Self { bin, dir, url: format!("https://127.0.0.1:{port}"), token, _servers: Vec::new() };
+        let mut cluster = Self { bin, dir, url: format!("https://{host}:{port}"), token, _servers: Vec::new() };
         let readyz = format!("{}/readyz", cluster.url);
         apiserver.until_ready(async || Ok(cluster.http()?.get(&readyz).send().await?.error_for_status()?)).await?;
         cluster._servers = vec![apiserver, etcd];
@@ -98,6 +105,15 @@ impl Kubernetes {
         let mut kubectl = Command::new(self.bin.join("kubectl"));
         kubectl.env("KUBECONFIG", kubeconfig).env("KUBECACHEDIR", self.dir.join("kubectl")).args(args);
         kubectl
+    }
+
+    pub(crate) fn program(&self, name: &str) -> PathBuf {
+        self.bin.join(name)
+    }
+
+    /// Holds its keys and certificate.
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
     }
 
     fn certificate(&self) -> PathBuf {

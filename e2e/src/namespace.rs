@@ -31,7 +31,10 @@ impl Namespace {
         let namespace = Self { cluster, kubeconfig: cluster.kubeconfig(&name, None)?, http: cluster.http()?, name };
         let body = json!({"metadata": {"name": namespace.name}});
         send(namespace.http.post(format!("{}/api/v1/namespaces", cluster.url())).json(&body)).await?;
-        CRDS.get_or_try_init(|| namespace.install_crds()).await?;
+        // On a node, the chart installs them.
+        if !crate::node::is_inside() {
+            CRDS.get_or_try_init(|| namespace.install_crds()).await?;
+        }
         Ok(namespace)
     }
 

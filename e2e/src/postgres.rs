@@ -29,9 +29,13 @@ impl Postgres {
         SHARED.get_or_try_init(|| Self::private(&["fsync=off"])).await
     }
 
+    pub(crate) async fn install() -> Result<PathBuf> {
+        conda::install("postgresql", &["postgresql=18"]).await
+    }
+
     /// A server that the caller may stop, with these `name=value` settings.
     pub async fn private(settings: &[&str]) -> Result<Self> {
-        let bin = conda::install("postgresql", &["postgresql=18"]).await?;
+        let bin = Self::install().await?;
         let data = run::scratch_dir("postgres")?;
         let mut initdb = unprivileged(bin.join("initdb"));
         initdb.args(["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]).arg(&data);

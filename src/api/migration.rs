@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::KafkaConnection;
 use super::migration_status::MigrationStatus;
+use super::pod::PodOptions;
 use super::{TOPIC_NAME, is_default};
 
 /// The annotation, with the value `true`, by which a workload lets Causey scale it.
@@ -75,6 +76,9 @@ pub struct MigrationSpec {
     /// Proves the translation on a sample before anything is written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rehearsal: Option<Rehearsal>,
+    /// Settings for the worker pods. Each that is set replaces the operator's default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pod: PodOptions,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ pub mod connection;
 pub mod migration;
 pub mod migration_status;
 pub mod pipeline;
+pub mod pod;
 pub mod status;
 pub mod view;
 

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::connection::{KafkaConnection, SecretRef};
+use super::pod::{PodOptions, Scale};
 use super::status::{Observed, Status};
 use super::{TOPIC_NAME, is_default};
 
@@ -26,6 +27,11 @@ const FIELD_TYPE: &str = concat!(
     category = "causey",
     shortname = "cpipe",
     status = "PipelineStatus",
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas",
+        label_selector_path = ".status.selector"
+    ),
     derive = "PartialEq",
     doc = "Loads a Kafka topic into a PostgreSQL table, each record exactly once.",
     printcolumn(name = "Topic", type_ = "string", json_path = ".status.topic"),
@@ -59,6 +65,9 @@ pub struct PipelineSpec {
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 64))]
     pub replicas: i32,
+    /// Settings for the worker pods. Each that is set replaces the operator's default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pod: PodOptions,
     /// Stops loading and leaves the consumer group. Once the Ready condition's reason is `Suspended`, the group's
     /// offsets may be reset.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -247,6 +256,8 @@ pub struct PipelineStatus {
     pub group_id: String,
     #[serde(flatten)]
     pub totals: Totals,
+    #[serde(flatten)]
+    pub scale: Scale,
     /// The latest reject's position and reason, or whatever last interrupted the work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_error: Option<String>,

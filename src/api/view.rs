@@ -1,10 +1,13 @@
 //! The specs and statuses of a ViewGateway and a TopicView.
 
+use std::collections::BTreeMap;
+
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::connection::{KafkaConnection, SecretRef};
+use super::pod::{PodOptions, Scale};
 use super::status::{Observed, Status};
 use super::{TOPIC_NAME, is_default};
 
@@ -17,6 +20,11 @@ use super::{TOPIC_NAME, is_default};
     category = "causey",
     shortname = "cgw",
     status = "ViewGatewayStatus",
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas",
+        label_selector_path = ".status.selector"
+    ),
     doc = "A Kafka proxy that serves TopicViews to stock clients.",
     printcolumn(name = "Bootstrap", type_ = "string", json_path = ".status.bootstrapServers"),
     printcolumn(name = "Views", type_ = "integer", json_path = ".status.views"),
@@ -25,6 +33,11 @@ use super::{TOPIC_NAME, is_default};
     printcolumn(name = "Message", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message")
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[x_kube(validation = Rule::new("!has(self.listener) || !has(self.listener.service) || \
+    self.listener.service.type == 'ClusterIP' || has(self.listener.advertisedHost) && has(self.listener.tls) && \
+    has(self.kafka.authentication) && self.kafka.authentication.type != 'Tls'")
+    .message("a gateway outside the cluster needs listener.advertisedHost, listener.tls, and a kafka.authentication \
+        by SASL, with which its clients sign in too"))]
 pub struct ViewGatewaySpec {
     /// The cluster, and the principal as which the gateway reads sources. Clients sign in as themselves.
     pub kafka: KafkaConnection,
@@ -39,6 +52,9 @@ pub struct ViewGatewaySpec {
     #[serde(default = "two")]
     #[schemars(range(min = 1, max = 100))]
     pub replicas: i32,
+    /// Settings for the worker pods. Each that is set replaces the operator's default.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pod: PodOptions,
     /// Stops serving. Consumers keep their offsets and wait.
     #[serde(default, skip_serializing_if = "is_default")]
     pub suspend: bool,
@@ -54,7 +70,7 @@ pub struct Listener {
     /// The port for bootstrap. Each broker takes one of the ports after it.
     #[schemars(range(min = 1, max = 65000))]
     pub port: u16,
-    /// The host that clients are told to use. Without it, the gateway listens on 127.0.0.1 only.
+    /// The host that clients are told to use. The default is its Service's name or, without pods, 127.0.0.1.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = "^[a-zA-Z0-9._:-]{1,253}$"))]
     pub advertised_host: Option<String>,
@@ -65,11 +81,33 @@ pub struct Listener {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 65535))]
     pub metrics_port: Option<u16>,
+    /// The Service in front of the gateway's pods.
+    #[serde(skip_serializing_if = "is_default")]
+    pub service: Service,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Service {
+    /// Any but `ClusterIP` needs TLS and SASL. A `NodePort` Service has the listener's own ports on each node.
+    #[serde(rename = "type", default)]
+    pub kind: ServiceType,
+    /// The Service's annotations, such as a load balancer's settings.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
 }
 
 impl Default for Listener {
     fn default() -> Self {
-        Self { port: 6969, advertised_host: None, tls: None, metrics_port: None }
+        Self { port: 6969, advertised_host: None, tls: None, metrics_port: None, service: Service::default() }
     }
 }
 
@@ -91,6 +129,8 @@ pub struct ViewGatewayStatus {
     /// How many views are served.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub views: Option<i32>,
+    #[serde(flatten)]
+    pub scale: Scale,
 }
 
 impl Status for ViewGatewayStatus {

@@ -10,12 +10,13 @@ mod output;
 mod pipeline;
 mod preview;
 mod progress;
+mod reference;
 mod status;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
@@ -31,12 +32,15 @@ struct Arguments {
     /// How to print results
     #[arg(short, long, global = true, value_enum, default_value_t)]
     output: Format,
+    /// How to write logs. RUST_LOG sets their level
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT")]
+    log_format: Format,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run the controllers, against the current kubeconfig or in a cluster
-    Operator(operator::Arguments),
+    Operator(Box<operator::Arguments>),
     /// Check a migration and show what it would do, writing nothing
     Plan(migrate::Arguments),
     /// Copy a stopped app's state, or go on with a copy that was cut short
@@ -65,6 +69,14 @@ enum Command {
     Gateway(gateway::Arguments),
     /// Print the custom resource definitions
     Crds(crds::Arguments),
+    /// Print the script that completes this command line in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the resources' fields as Markdown
+    #[command(hide = true)]
+    Reference,
+    /// Run one resource's engine, in a pod that the operator has made
+    #[command(hide = true)]
+    Worker(operator::WorkerArguments),
 }
 
 /// Why a command did not finish.
@@ -88,13 +100,17 @@ impl Failure {
 
 #[tokio::main]
 pub async fn main() -> ExitCode {
-    let Arguments { command, output } = Arguments::parse();
+    let Arguments { command, output, log_format } = Arguments::parse();
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("causey=info"));
     let colours = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colours).init();
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match log_format {
+        Format::Text => logs.with_ansi(colours).init(),
+        Format::Json => logs.json().flatten_event(true).init(),
+    }
 
     let outcome = match command {
-        Command::Operator(arguments) => operator::run(arguments).await,
+        Command::Operator(arguments) => operator::run(*arguments).await,
         Command::Plan(arguments) => migrate::run(arguments, migration::Command::Plan, output).await,
         Command::Translate { arguments, force } => {
             migrate::run(arguments, migration::Command::Translate { force }, output).await
@@ -108,6 +124,9 @@ pub async fn main() -> ExitCode {
         Command::Import(arguments) => import::run(arguments, output),
         Command::Gateway(arguments) => gateway::run(arguments, output).await,
         Command::Crds(arguments) => crds::run(arguments, output),
+        Command::Completions { shell } => completions(shell),
+        Command::Reference => reference::run(),
+        Command::Worker(arguments) => operator::work(arguments).await,
     };
     let (status, why) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,
@@ -116,6 +135,13 @@ pub async fn main() -> ExitCode {
     };
     eprintln!("error: {}", output::printable(&why));
     ExitCode::from(status)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "causey", &mut script);
+    output::line(String::from_utf8_lossy(&script).trim_end());
+    Ok(())
 }
 
 /// A token that Ctrl-C or SIGTERM cancels, for commands that stop in an orderly way. A second signal ends the process.

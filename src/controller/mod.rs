@@ -1,22 +1,23 @@
 //! The only code that talks to Kubernetes: a reconciler for each kind, on one frame.
 
+mod claims;
+mod engine;
+mod gateway;
+mod leader;
+mod metrics;
 mod migration;
+mod operator;
 mod pipeline;
+mod pods;
 mod reconciler;
 mod secrets;
 mod status;
+mod tasks;
 mod view;
 mod workers;
 mod workloads;
 
-use kube::Client;
-use tokio_util::sync::CancellationToken;
-
 pub use migration::statuses as migration_statuses;
-pub use reconciler::Scope;
-
-/// Runs every kind's controller until it is cancelled.
-pub async fn run(client: Client, namespace: Option<String>, cancel: CancellationToken) {
-    let scope = Scope { client, namespace, cancel };
-    tokio::join!(migration::run(&scope), view::run(&scope), pipeline::run(&scope));
-}
+pub use operator::{Options, run};
+pub use pods::{PodDefaults, work};
+use reconciler::Scope;

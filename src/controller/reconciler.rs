@@ -2,14 +2,15 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, future};
 use k8s_openapi::NamespaceResourceScope;
 use kube::core::DeserializeGuard;
 use kube::core::object::HasStatus;
 use kube::runtime::WatchStreamExt;
-use kube::runtime::controller::{Action, Controller};
+use kube::runtime::controller::{self, Action, Controller};
 use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, Resource, ResourceExt};
@@ -17,10 +18,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
+use super::engine::Engine;
+use super::metrics::Metrics;
+use super::pods::Fleet;
 use super::secrets::ApiSecrets;
 use super::status::{self, Verdict};
 use super::workers::Workers;
 use crate::api::status::Status;
+
+/// Each reconcile in flight holds a TLS connection to the API server.
+const CONCURRENT_RECONCILES: u16 = 16;
 
 /// One of Causey's kinds.
 pub trait Kind:
@@ -66,9 +73,20 @@ pub struct Scope {
     pub client: Client,
     pub namespace: Option<String>,
     pub cancel: CancellationToken,
+    pub metrics: Arc<Metrics>,
+    /// Set if engines run in pods.
+    pub fleet: Option<Arc<Fleet>>,
 }
 
 impl Scope {
+    /// The objects of a kind that the operator serves.
+    pub fn all<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        match &self.namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+
     /// The objects of a kind in another object's namespace. References never leave it.
     pub fn beside<K>(&self, object: &impl Resource) -> Api<K>
     where
@@ -78,39 +96,39 @@ impl Scope {
     }
 
     pub(super) fn secrets(&self, object: &impl Resource) -> ApiSecrets {
-        ApiSecrets(self.beside(object))
+        ApiSecrets::new(self.beside(object))
     }
 
     /// Watches a kind. The controller's store lists its objects, and more triggers may be added before [`Scope::drive`].
     /// `on_change` runs after the store has taken in any change, a deletion included.
     pub(super) fn watch<K: Kind>(&self, on_change: impl Fn(&Store<K>, &Event<K>) + Send + 'static) -> Controller<K> {
-        let api: Api<DeserializeGuard<K>> = match &self.namespace {
-            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
-            None => Api::all(self.client.clone()),
-        };
         let (store, writer) = reflector::store();
-        let seen = store.clone();
-        let objects = watcher::watcher(api, watcher::Config::default())
+        let (seen, is_listed) = (store.clone(), self.metrics.track(store.clone()));
+        let objects = watcher::watcher(self.all::<DeserializeGuard<K>>(), watcher::Config::default().page_size(100))
             .default_backoff()
             .try_filter_map(|event| future::ok(decodable(event)))
+            .modify(|object| object.meta_mut().managed_fields = None)
             .reflect(writer)
-            .inspect_ok(move |event| on_change(&seen, event))
+            .inspect_ok(move |event| {
+                is_listed.fetch_or(matches!(event, Event::InitDone), Ordering::Relaxed);
+                on_change(&seen, event);
+            })
             .applied_objects();
         Controller::for_stream(objects, store)
     }
 
     /// Watches a kind that has workers. A worker ends with its object, and each report wakes the reconciler.
-    pub(super) fn watch_with_workers<K: Kind, C, R>(&self) -> (Controller<K>, Workers<K, C, R>)
-    where
-        C: PartialEq + Send + Sync + 'static,
-        R: Clone + Default + Send + Sync + 'static,
-    {
-        let (workers, reports) = Workers::new(self.cancel.clone());
+    pub(super) fn watch_with_workers<K: Engine>(
+        &self,
+        on_change: impl Fn(&Event<K>) + Send + 'static,
+    ) -> (Controller<K>, Workers<K>) {
+        let (workers, reports) = Workers::new(self);
         let pruned = workers.clone();
         let controller = self.watch(move |store, event| {
             if matches!(event, Event::Delete(_) | Event::InitDone) {
                 pruned.retain(|object: &ObjectRef<K>| store.get(object).is_some());
             }
+            on_change(event);
         });
         (controller.reconcile_on(reports), workers)
     }
@@ -119,30 +137,40 @@ impl Scope {
     pub(super) async fn drive<R: Reconciler>(&self, controller: Controller<R::Kind>, reconciler: R) {
         let reconcile = |object: Arc<R::Kind>, context: Arc<(R, Scope)>| async move {
             let (reconciler, scope) = &*context;
-            let verdict = reconciler.reconcile(&object, scope).await?;
-            let again = Action::requeue(verdict.recheck);
-            status::publish(scope, &*object, verdict).await.map(|()| again)
+            let began = Instant::now();
+            let attempt = async {
+                let verdict = reconciler.reconcile(&object, scope).await?;
+                let again = Action::requeue(verdict.recheck);
+                status::publish(scope, &*object, verdict).await.map(|()| again)
+            };
+            let outcome = attempt.await;
+            let result = if outcome.as_ref().is_err_and(|error| !is_stale(error)) { "error" } else { "ok" };
+            scope.metrics.reconciled(&R::Kind::kind(&()), result, began.elapsed());
+            outcome
         };
         let on_error = |object: Arc<R::Kind>, error: &kube::Error, _| match error {
-            // The cache was behind, and is about to catch up.
-            kube::Error::Api(status) if status.is_conflict() || status.is_not_found() => {
-                Action::requeue(Duration::from_millis(200))
-            }
+            _ if is_stale(error) => Action::requeue(Duration::from_millis(200)),
             _ => {
                 tracing::warn!(object = %ObjectRef::from_obj(&*object), %error, "cannot reconcile; trying again");
                 Action::requeue(Duration::from_secs(2))
             }
         };
         controller
+            .with_config(controller::Config::default().concurrency(CONCURRENT_RECONCILES))
             .graceful_shutdown_on(self.cancel.clone().cancelled_owned())
             .run(reconcile, on_error, Arc::new((reconciler, self.clone())))
             .for_each(|outcome| async {
-                if let Err(kube::runtime::controller::Error::QueueError(error)) = outcome {
+                if let Err(controller::Error::QueueError(error)) = outcome {
                     tracing::warn!(%error, "cannot watch {}; are the CRDs installed?", R::Kind::plural(&()));
                 }
             })
             .await;
     }
+}
+
+/// The cache was behind, and is about to catch up.
+fn is_stale(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.is_conflict() || status.is_not_found())
 }
 
 /// One object that cannot be decoded must not stop the watch of all the others.

@@ -1,16 +1,46 @@
 //! Secrets from the API server. They are fetched by name, so the operator needs no right to list them.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use k8s_openapi::api::core::v1;
 use kube::Api;
+use kube::api::ObjectMeta;
 
+use crate::api::connection::ALLOWED_HOSTS;
 use crate::kafka::secrets::{Secret, Secrets, Unresolved};
 
-pub struct ApiSecrets(pub Api<v1::Secret>);
+/// Lasts for one reconcile, and remembers what it has read.
+pub struct ApiSecrets {
+    api: Api<v1::Secret>,
+    read: Mutex<BTreeMap<String, v1::Secret>>,
+}
+
+impl ApiSecrets {
+    pub fn new(api: Api<v1::Secret>) -> Self {
+        Self { api, read: Mutex::default() }
+    }
+
+    /// Those that a worker pod needs in order to resolve the same spec.
+    pub fn read(&self) -> Vec<v1::Secret> {
+        self.read.lock().unwrap().values().cloned().collect()
+    }
+}
 
 impl Secrets for ApiSecrets {
     async fn find(&self, name: &str) -> Result<Option<Secret>, Unresolved> {
-        let secret =
-            self.0.get_opt(name).await.map_err(|error| Unresolved(format!("cannot read Secret {name}: {error}")))?;
-        Ok(secret.map(Secret::from))
+        if let Some(secret) = self.read.lock().unwrap().get(name) {
+            return Ok(Some(secret.clone().into()));
+        }
+        let found = self.api.get_opt(name).await;
+        let Some(secret) = found.map_err(|error| Unresolved(format!("cannot read Secret {name}: {error}")))? else {
+            return Ok(None);
+        };
+        let mut annotations = secret.metadata.annotations.unwrap_or_default();
+        annotations.retain(|key, _| key == ALLOWED_HOSTS);
+        let metadata = ObjectMeta { name: Some(name.into()), annotations: Some(annotations), ..Default::default() };
+        let secret = v1::Secret { metadata, data: secret.data, ..Default::default() };
+        self.read.lock().unwrap().insert(name.into(), secret.clone());
+        Ok(Some(secret.into()))
     }
 }

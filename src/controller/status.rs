@@ -43,6 +43,11 @@ impl<S: Status> Verdict<S> {
     }
 }
 
+/// Whether the object's status speaks of its current spec.
+pub fn is_observed<K: Kind>(object: &K) -> bool {
+    object.status().cloned().map(|mut status| status.observed().observed_generation) == object.meta().generation
+}
+
 /// Writes the status unless it is unchanged, and an Event for each condition whose state or reason changed.
 pub async fn publish<K: Kind>(scope: &Scope, object: &K, verdict: Verdict<K::Status>) -> kube::Result<()> {
     let Verdict { mut status, health, findings, .. } = verdict;

@@ -1,141 +1,108 @@
-//! Runs one engine for each object, as a task of the operator.
+//! One worker for each object: a task that runs the engine, or a task that tends the pods which run it.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::Stream;
-use futures::channel::mpsc;
-use kube::ResourceExt;
+use futures::stream::{BoxStream, StreamExt};
 use kube::runtime::reflector::ObjectRef;
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use serde_json::Value;
 
-use super::reconciler::Kind;
+use super::engine::{Brief, Engine, bare};
+use super::pods::{self, Fleet, Heard, Order, Work};
+use super::reconciler::Scope;
+use super::secrets::ApiSecrets;
+use super::status::is_observed;
+use super::tasks::Tasks;
+use crate::api::pod::Scale;
 
-/// A busy engine's reports reach status no more often than this.
-const REPORT_INTERVAL: Duration = Duration::from_millis(100);
-const RESTART_DELAY: Duration = Duration::from_secs(5);
-/// How long a cancelled engine has to finish before it is dropped.
-const GRACE: Duration = Duration::from_secs(15);
+/// The revision of an order to stop, which no generation equals.
+const STOPPED: i64 = -1;
+/// How long a new operator waits to hear from pods that an earlier one left.
+pub const FIRST_WORD: Duration = Duration::from_secs(10);
 
-struct Worker<C, R> {
-    /// The object's UID, and the caller's revision.
-    identity: (Option<String>, i64),
-    config: watch::Sender<C>,
-    report: watch::Receiver<R>,
-    cancel: CancellationToken,
-    ended: CancellationToken,
+#[derive(Clone)]
+pub enum Workers<K: Engine> {
+    Embedded(Tasks<K, K::Config, K::Report>),
+    Pods(Tasks<K, Order, Option<Heard<K::Report>>>, Arc<Fleet>),
 }
 
-type Running<K, C, R> = HashMap<ObjectRef<K>, Worker<C, R>>;
-
-pub struct Workers<K: Kind, C, R> {
-    running: Arc<Mutex<Running<K, C, R>>>,
-    wake: mpsc::UnboundedSender<ObjectRef<K>>,
-    cancel: CancellationToken,
-    tasks: TaskTracker,
+/// An engine's configuration, with what it was made from.
+pub struct Assignment<'a, K: Engine> {
+    pub config: K::Config,
+    pub secrets: &'a ApiSecrets,
+    /// See [`Brief::related`].
+    pub related: Vec<Value>,
 }
 
-impl<K: Kind, C, R> Clone for Workers<K, C, R> {
-    fn clone(&self) -> Self {
-        Self {
-            running: self.running.clone(),
-            wake: self.wake.clone(),
-            cancel: self.cancel.clone(),
-            tasks: self.tasks.clone(),
-        }
-    }
-}
-
-impl<K: Kind, C: PartialEq + Send + Sync + 'static, R: Clone + Default + Send + Sync + 'static> Workers<K, C, R> {
+impl<K: Engine> Workers<K> {
     /// Also gives the stream of objects that have a new report.
-    pub fn new(cancel: CancellationToken) -> (Self, impl Stream<Item = ObjectRef<K>> + Send + 'static) {
-        let (wake, woken) = mpsc::unbounded();
-        (Self { running: Arc::default(), wake, cancel, tasks: TaskTracker::new() }, woken)
+    pub fn new(scope: &Scope) -> (Self, BoxStream<'static, ObjectRef<K>>) {
+        match &scope.fleet {
+            None => {
+                let (tasks, woken) = Tasks::new(scope.cancel.clone());
+                (Self::Embedded(tasks), woken.boxed())
+            }
+            Some(fleet) => {
+                let (tasks, woken) = Tasks::new(scope.cancel.clone());
+                (Self::Pods(tasks, fleet.clone()), woken.boxed())
+            }
+        }
     }
 
     /// Gives the object's engine its configuration, and returns its latest report.
-    ///
-    /// A new `revision` ends the engine and starts another, so that no report is older than the revision. With the
-    /// object's generation there, a stale `Ready` never stands for a new spec.
-    pub fn ensure<F: Future<Output: Send> + Send + 'static>(
-        &self,
-        object: &K,
-        revision: i64,
-        config: C,
-        engine: impl FnOnce(watch::Receiver<C>, watch::Sender<R>, CancellationToken) -> F + Send + 'static,
-    ) -> R {
-        let (key, identity) = (ObjectRef::from_obj(object), (object.uid(), revision));
-        let mut running = self.running.lock().unwrap();
-        if let Some(worker) = running.get(&key).filter(|w| w.identity == identity && !w.ended.is_cancelled()) {
-            if *worker.config.borrow() != config {
-                worker.config.send_replace(config);
+    pub async fn ensure(&self, object: &K, assignment: Assignment<'_, K>) -> (K::Report, Scale) {
+        let (Assignment { config, secrets, related }, revision) = (assignment, object.revision());
+        match self {
+            Self::Embedded(tasks) => (tasks.ensure(object, revision, config, K::run_embedded), Scale::default()),
+            Self::Pods(tasks, fleet) => {
+                let brief = Brief { object: bare(object), related, secrets: secrets.read() };
+                let brief = serde_json::to_string(&brief).expect("resources are JSON");
+                let work = Work { shape: object.shape(), brief, revision, sight: K::sight(&config) };
+                let heard = Self::order(tasks, fleet, object, Some(work)).await.unwrap_or_default();
+                (heard.report, Scale { replicas: Some(heard.at_work), selector: Some(pods::selector(object)) })
             }
-            return worker.report.borrow().clone();
         }
-
-        let previous = running.remove(&key).inspect(|previous| previous.cancel.cancel());
-        let ((config, configs), (reports, report)) = (watch::channel(config), watch::channel(R::default()));
-        let (cancel, ended) = (self.cancel.child_token(), CancellationToken::new());
-        let worker = Worker { identity, config, report: report.clone(), cancel: cancel.clone(), ended: ended.clone() };
-        running.insert(key.clone(), worker);
-        let wake = self.wake.clone();
-        self.tasks.spawn(async move {
-            if let Some(previous) = previous {
-                previous.ended.cancelled().await;
-            }
-            let run = engine(configs, reports, cancel.clone());
-            supervise(run, report, &cancel, || drop(wake.unbounded_send(key.clone()))).await;
-            ended.cancel();
-            wake.unbounded_send(key).ok();
-        });
-        R::default()
     }
 
     /// Tells the object's engine to stop, and says whether it has. The reconciler is woken when it does.
-    pub fn stop(&self, object: &K) -> bool {
-        let running = self.running.lock().unwrap();
-        running.get(&ObjectRef::from_obj(object)).is_none_or(|worker| {
-            worker.cancel.cancel();
-            worker.ended.is_cancelled()
-        })
-    }
-
-    /// Stops the engines of the objects that are gone.
-    pub fn retain(&self, exists: impl Fn(&ObjectRef<K>) -> bool) {
-        self.running.lock().unwrap().extract_if(|key, _| !exists(key)).for_each(|(_, worker)| worker.cancel.cancel());
-    }
-
-    /// Waits for every engine, once the operator is cancelled.
-    pub async fn finish(&self) {
-        self.tasks.close();
-        self.tasks.wait().await;
-    }
-}
-
-/// Runs an engine as a task of its own, so that a panic takes no other with it.
-async fn supervise<R>(
-    engine: impl Future<Output: Send> + Send + 'static,
-    mut report: watch::Receiver<R>,
-    cancel: &CancellationToken,
-    wake: impl Fn(),
-) {
-    let task = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(engine));
-    let relay = async {
-        while report.changed().await.is_ok() {
-            wake();
-            tokio::time::sleep(REPORT_INTERVAL).await;
+    pub async fn stop(&self, object: &K) -> bool {
+        match self {
+            Self::Embedded(tasks) => tasks.stop(object),
+            Self::Pods(tasks, fleet) => Self::order(tasks, fleet, object, None).await.is_some_and(|heard| heard.gone),
         }
-        std::future::pending().await
-    };
-    let overdue = async {
-        cancel.cancelled().await;
-        tokio::time::sleep(GRACE).await;
-    };
-    tokio::select! { _ = task => {}, () = relay => {}, () = overdue => {} }
-    // An engine that ended by itself keeps its last report on show for a while, and is then started again.
-    wake();
-    cancel.run_until_cancelled(tokio::time::sleep(RESTART_DELAY)).await;
+    }
+
+    async fn order(
+        tasks: &Tasks<K, Order, Option<Heard<K::Report>>>,
+        fleet: &Arc<Fleet>,
+        object: &K,
+        work: Option<Work>,
+    ) -> Option<Heard<K::Report>> {
+        let (fleet, revision) = (fleet.clone(), work.as_ref().map_or(STOPPED, |work| work.revision));
+        let tend = |orders, heard, cancel| pods::tend::<K>(fleet, orders, heard, cancel);
+        let heard = tasks.ensure(object, revision, Order::new(object, work), tend);
+        if heard.is_some() || !is_observed(object) {
+            return heard;
+        }
+        // The pods have outlived an operator, and a status that is still true must not go back to "starting".
+        let mut reports = tasks.reports(object)?;
+        let first = tokio::time::timeout(FIRST_WORD, reports.wait_for(Option::is_some)).await;
+        first.ok()?.ok()?.clone()
+    }
+
+    /// Forgets the objects that are gone. Kubernetes deletes their pods.
+    pub fn retain(&self, exists: impl Fn(&ObjectRef<K>) -> bool) {
+        match self {
+            Self::Embedded(tasks) => tasks.retain(exists),
+            Self::Pods(tasks, _) => tasks.retain(exists),
+        }
+    }
+
+    /// Waits for every task, once the operator is cancelled. Pods go on.
+    pub async fn finish(&self) {
+        match self {
+            Self::Embedded(tasks) => tasks.finish().await,
+            Self::Pods(tasks, _) => tasks.finish().await,
+        }
+    }
 }

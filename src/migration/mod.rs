@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use command::{Command, run_command};
 pub use driver::run;
 pub use report::Report;
-pub use target::TargetPipeline;
+pub use target::{TargetPipeline, source_identity};
 
 use crate::api::migration::MigrationSpec;
 use crate::kafka::Settings;
@@ -54,7 +54,7 @@ impl Config {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workload {
     /// Its kind and name.
     pub name: String,

@@ -52,11 +52,20 @@ pub struct KafkaOptions {
     /// Further arguments for `kafka-storage format`, such as `--add-scram`.
     pub format_args: Vec<String>,
     pub jvm_options: &'static [&'static str],
+    /// The address that the brokers listen on and advertise.
+    pub host: &'static str,
 }
 
 impl Default for KafkaOptions {
     fn default() -> Self {
-        Self { brokers: 1, properties: vec![], listeners: vec![], format_args: vec![], jvm_options: java::SMALL_JVM }
+        Self {
+            brokers: 1,
+            properties: vec![],
+            listeners: vec![],
+            format_args: vec![],
+            jvm_options: java::SMALL_JVM,
+            host: "127.0.0.1",
+        }
     }
 }
 
@@ -108,7 +117,11 @@ impl Kafka {
 
     /// The brokers' addresses on one of [`KafkaOptions::listeners`].
     pub fn listener(&self, name: &str) -> String {
-        self.nodes.iter().map(|node| format!("127.0.0.1:{}", node.ports[name])).collect::<Vec<_>>().join(",")
+        self.nodes
+            .iter()
+            .map(|node| format!("{}:{}", self.options.host, node.ports[name]))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
     /// Where a broker keeps its logs.
@@ -188,9 +201,9 @@ impl Kafka {
     }
 
     fn properties(&self, id: usize) -> String {
-        let node = &self.nodes[id - 1];
-        let voters = (1..).zip(&self.nodes).map(|(id, node)| format!("{id}@127.0.0.1:{}", node.ports["CONTROLLER"]));
-        let listeners = node.ports.iter().map(|(name, port)| format!("{name}://127.0.0.1:{port}"));
+        let (node, host) = (&self.nodes[id - 1], self.options.host);
+        let voters = (1..).zip(&self.nodes).map(|(id, node)| format!("{id}@{host}:{}", node.ports["CONTROLLER"]));
+        let listeners = node.ports.iter().map(|(name, port)| format!("{name}://{host}:{port}"));
         let protocols = self.options.listeners.iter().map(|(name, protocol)| format!(",{name}:{protocol}"));
         let (replicas, in_sync) = (self.replication_factor(), self.replication_factor() / 2 + 1);
         let lines = [

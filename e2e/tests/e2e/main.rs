@@ -2,6 +2,7 @@
 //!
 //! Slow tests live in modules named `extended`, which `make test` skips and `make test-extended` runs.
 
+mod cluster;
 mod fixture;
 mod migration;
 mod pipeline;

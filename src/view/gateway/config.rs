@@ -87,6 +87,9 @@ pub struct Report {
     pub health: Health,
     /// Set while the gateway listens.
     pub bootstrap_servers: Option<String>,
+    /// Those that clients use: the bootstrap port and each broker's.
+    #[serde(default)]
+    pub ports: Vec<u16>,
     /// By the resource's name.
     pub views: BTreeMap<String, ViewReport>,
 }

@@ -173,6 +173,7 @@ impl<'r> Keeper<'r> {
             generation: self.generation,
             health: health.unwrap_or_else(|| Health::ready("Serving", format!("listening at {address}"))),
             bootstrap_servers: self.bootstrap.as_ref().map(|_| address),
+            ports: std::iter::once(self.endpoints.port).chain(self.brokers.values().map(|(port, _)| *port)).collect(),
             views: reports,
         };
         self.report.send_if_modified(|current| std::mem::replace(current, report.clone()) != report);
