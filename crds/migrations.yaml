@@ -74,10 +74,14 @@ spec:
                     description: How Causey signs in.
                     nullable: true
                     properties:
+                      scope:
+                        description: "For `OAuth`: the scope to ask for."
+                        nullable: true
+                        type: string
                       secretRef:
                         description: |-
-                          Holds the password (the key defaults to `password`) or, for `Tls`, `user.crt` and `user.key`. Its
-                          `causey.dev/allowed-hosts` annotation must cover the bootstrap servers.
+                          Holds the password (the key defaults to `password`), for `OAuth` the client secret (`clientSecret`), or for `Tls`
+                          `user.crt` and `user.key`. Its `causey.dev/allowed-hosts` annotation must cover the bootstrap servers and `tokenUrl`.
                         properties:
                           key:
                             description: The key to read, where it is not the default one.
@@ -90,6 +94,10 @@ spec:
                         required:
                         - name
                         type: object
+                      tokenUrl:
+                        description: "For `OAuth`: the endpoint that grants tokens for client credentials."
+                        nullable: true
+                        type: string
                       type:
                         description: The SASL mechanism, or `Tls` for a client certificate.
                         enum:
@@ -97,9 +105,10 @@ spec:
                         - ScramSha256
                         - ScramSha512
                         - Tls
+                        - OAuth
                         type: string
                       username:
-                        description: The SASL user.
+                        description: The SASL user or, for `OAuth`, the client id.
                         nullable: true
                         type: string
                     required:
@@ -109,6 +118,8 @@ spec:
                     x-kubernetes-validations:
                     - message: username is required
                       rule: self.type == 'Tls' || has(self.username)
+                    - message: tokenUrl is required for the type OAuth, and only for it
+                      rule: (self.type == 'OAuth') == has(self.tokenUrl)
                   bootstrapServers:
                     description: One or more `host:port` addresses, separated by commas.
                     maxLength: 2048
@@ -524,6 +535,9 @@ spec:
               target:
                 description: What replaces it.
                 properties:
+                  acceptDifferences:
+                    description: "For a TopicView: goes on although the view does not give what the app wrote."
+                    type: boolean
                   acceptUnconfirmedLayout:
                     description: Writes StoatFlow changelogs although no rehearsal has confirmed their layout.
                     type: boolean

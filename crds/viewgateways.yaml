@@ -47,10 +47,14 @@ spec:
                     description: How Causey signs in.
                     nullable: true
                     properties:
+                      scope:
+                        description: "For `OAuth`: the scope to ask for."
+                        nullable: true
+                        type: string
                       secretRef:
                         description: |-
-                          Holds the password (the key defaults to `password`) or, for `Tls`, `user.crt` and `user.key`. Its
-                          `causey.dev/allowed-hosts` annotation must cover the bootstrap servers.
+                          Holds the password (the key defaults to `password`), for `OAuth` the client secret (`clientSecret`), or for `Tls`
+                          `user.crt` and `user.key`. Its `causey.dev/allowed-hosts` annotation must cover the bootstrap servers and `tokenUrl`.
                         properties:
                           key:
                             description: The key to read, where it is not the default one.
@@ -63,6 +67,10 @@ spec:
                         required:
                         - name
                         type: object
+                      tokenUrl:
+                        description: "For `OAuth`: the endpoint that grants tokens for client credentials."
+                        nullable: true
+                        type: string
                       type:
                         description: The SASL mechanism, or `Tls` for a client certificate.
                         enum:
@@ -70,9 +78,10 @@ spec:
                         - ScramSha256
                         - ScramSha512
                         - Tls
+                        - OAuth
                         type: string
                       username:
-                        description: The SASL user.
+                        description: The SASL user or, for `OAuth`, the client id.
                         nullable: true
                         type: string
                     required:
@@ -82,6 +91,8 @@ spec:
                     x-kubernetes-validations:
                     - message: username is required
                       rule: self.type == 'Tls' || has(self.username)
+                    - message: tokenUrl is required for the type OAuth, and only for it
+                      rule: (self.type == 'OAuth') == has(self.tokenUrl)
                   bootstrapServers:
                     description: One or more `host:port` addresses, separated by commas.
                     maxLength: 2048
@@ -147,8 +158,8 @@ spec:
                 properties:
                   advertisedHost:
                     description: >-
-                      The host that clients are told to use. Without it, the gateway listens on
-                      127.0.0.1 only.
+                      The host that clients are told to use. The default is its Service's name or,
+                      without pods, 127.0.0.1.
                     nullable: true
                     pattern: ^[a-zA-Z0-9._:-]{1,253}$
                     type: string
@@ -168,6 +179,25 @@ spec:
                     maximum: 65000.0
                     minimum: 1.0
                     type: integer
+                  service:
+                    description: The Service in front of the gateway's pods.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: The Service's annotations, such as a load balancer's settings.
+                        type: object
+                      type:
+                        default: ClusterIP
+                        description: >-
+                          Any but `ClusterIP` needs TLS and SASL. A `NodePort` Service has the listener's
+                          own ports on each node.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                    type: object
                   tls:
                     description: Encrypts clients' connections.
                     nullable: true
@@ -200,6 +230,136 @@ spec:
                   type: string
                 maxItems: 1000
                 type: array
+              pod:
+                description: Settings for the worker pods. Each that is set replaces the operator's default.
+                properties:
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: The labels that a node must have.
+                    nullable: true
+                    type: object
+                  resources:
+                    description: The container's share of the node.
+                    nullable: true
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                            The serialization format is:
+
+                            ``` <quantity>        ::= <signedNumber><suffix>
+
+                            	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                            <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                            	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                            <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                            	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                            <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                            No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                            When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                            Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                            - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                            The sign will be omitted unless the number is negative.
+
+                            Examples:
+
+                            - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                            Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                            Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                            This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                          x-kubernetes-int-or-string: true
+                        description: The most that it may use.
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                            The serialization format is:
+
+                            ``` <quantity>        ::= <signedNumber><suffix>
+
+                            	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                            <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                            	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                            <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                            	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                            <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                            No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                            When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                            Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                            - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                            The sign will be omitted unless the number is negative.
+
+                            Examples:
+
+                            - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                            Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                            Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                            This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                          x-kubernetes-int-or-string: true
+                        description: "What is set aside for the container, such as `{cpu: 500m, memory: 256Mi}`."
+                        type: object
+                    type: object
+                  tolerations:
+                    description: The taints that the pods put up with.
+                    items:
+                      properties:
+                        effect:
+                          description: "`NoSchedule`, `PreferNoSchedule` or `NoExecute`. The default is all three."
+                          nullable: true
+                          type: string
+                        key:
+                          description: The taint's key. Without it, `Exists` matches every taint.
+                          nullable: true
+                          type: string
+                        operator:
+                          description: "`Equal`, the default, also compares the taint's value. `Exists` does not."
+                          nullable: true
+                          type: string
+                        tolerationSeconds:
+                          description: For `NoExecute`, how long a pod stays on a node that has got the taint.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        value:
+                          description: The taint's value.
+                          nullable: true
+                          type: string
+                      type: object
+                    maxItems: 50
+                    nullable: true
+                    type: array
+                type: object
               replicas:
                 default: 2
                 description: How many pods serve. With embedded workers, the operator serves by itself.
@@ -213,6 +373,11 @@ spec:
             required:
             - kafka
             type: object
+            x-kubernetes-validations:
+            - message: >-
+                a gateway outside the cluster needs listener.advertisedHost, listener.tls, and
+                a kafka.authentication by SASL, with which its clients sign in too
+              rule: "!has(self.listener) || !has(self.listener.service) || self.listener.service.type == 'ClusterIP' || has(self.listener.advertisedHost) && has(self.listener.tls) && has(self.kafka.authentication) && self.kafka.authentication.type != 'Tls'"
           status:
             default:
               observedGeneration: -1
@@ -279,6 +444,15 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              replicas:
+                description: How many worker pods are at work. It is absent with embedded workers.
+                format: int32
+                nullable: true
+                type: integer
+              selector:
+                description: The label selector of the worker pods, for a HorizontalPodAutoscaler.
+                nullable: true
+                type: string
               views:
                 description: How many views are served.
                 format: int32
@@ -292,4 +466,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
       status: {}

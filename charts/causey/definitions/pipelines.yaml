@@ -123,10 +123,14 @@ spec:
                     description: How Causey signs in.
                     nullable: true
                     properties:
+                      scope:
+                        description: "For `OAuth`: the scope to ask for."
+                        nullable: true
+                        type: string
                       secretRef:
                         description: |-
-                          Holds the password (the key defaults to `password`) or, for `Tls`, `user.crt` and `user.key`. Its
-                          `causey.dev/allowed-hosts` annotation must cover the bootstrap servers.
+                          Holds the password (the key defaults to `password`), for `OAuth` the client secret (`clientSecret`), or for `Tls`
+                          `user.crt` and `user.key`. Its `causey.dev/allowed-hosts` annotation must cover the bootstrap servers and `tokenUrl`.
                         properties:
                           key:
                             description: The key to read, where it is not the default one.
@@ -139,6 +143,10 @@ spec:
                         required:
                         - name
                         type: object
+                      tokenUrl:
+                        description: "For `OAuth`: the endpoint that grants tokens for client credentials."
+                        nullable: true
+                        type: string
                       type:
                         description: The SASL mechanism, or `Tls` for a client certificate.
                         enum:
@@ -146,9 +154,10 @@ spec:
                         - ScramSha256
                         - ScramSha512
                         - Tls
+                        - OAuth
                         type: string
                       username:
-                        description: The SASL user.
+                        description: The SASL user or, for `OAuth`, the client id.
                         nullable: true
                         type: string
                     required:
@@ -158,6 +167,8 @@ spec:
                     x-kubernetes-validations:
                     - message: username is required
                       rule: self.type == 'Tls' || has(self.username)
+                    - message: tokenUrl is required for the type OAuth, and only for it
+                      rule: (self.type == 'OAuth') == has(self.tokenUrl)
                   bootstrapServers:
                     description: One or more `host:port` addresses, separated by commas.
                     maxLength: 2048
