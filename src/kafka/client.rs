@@ -23,10 +23,23 @@ pub async fn retry<T, F: Future<Output = Result<T>>>(call: impl FnMut() -> F) ->
     call.retry(backoff).when(Error::is_transient).await
 }
 
+/// A gateway meets ever new groups.
+const MOST_COORDINATORS: usize = 1024;
+
 #[derive(Clone, Copy)]
 pub enum Coordinator<'a> {
     Group(&'a str),
     Transaction(&'a str),
+}
+
+impl<'a> Coordinator<'a> {
+    /// The protocol's key type, the word for it, and the key.
+    fn key(self) -> (i8, &'static str, &'a str) {
+        match self {
+            Self::Group(group) => (0, "group", group),
+            Self::Transaction(id) => (1, "transactional id", id),
+        }
+    }
 }
 
 /// Connects on first use. Clones share their connections.
@@ -34,12 +47,15 @@ pub enum Coordinator<'a> {
 pub struct Client {
     settings: Arc<Settings>,
     brokers: Arc<Mutex<HashMap<i32, String>>>,
+    /// Their addresses, by key type and key.
+    coordinators: Arc<Mutex<HashMap<(i8, String), String>>>,
     connections: Arc<Mutex<HashMap<String, Arc<Connection>>>>,
 }
 
 impl Client {
     pub fn new(settings: Settings) -> Self {
-        Self { settings: Arc::new(settings), brokers: Arc::default(), connections: Arc::default() }
+        let (brokers, coordinators, connections) = Default::default();
+        Self { settings: Arc::new(settings), brokers, coordinators, connections }
     }
 
     /// A client with connections of its own. A broker serves each connection one request at a time, so long or large
@@ -98,17 +114,39 @@ impl Client {
         self.connect(&self.address(id).await?).await
     }
 
-    /// A connection to the coordinator of a group or a transactional id.
-    pub async fn coordinator(&self, of: Coordinator<'_>) -> Result<Arc<Connection>> {
-        let (key_type, noun, key) = match of {
-            Coordinator::Group(group) => (0, "group", group),
-            Coordinator::Transaction(id) => (1, "transactional id", id),
-        };
+    /// Makes a call on the coordinator of a group or a transactional id, with retries. The coordinator is remembered for
+    /// as long as calls on it succeed.
+    pub async fn coordinated<T, F>(&self, of: Coordinator<'_>, call: impl Fn(Arc<Connection>) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let (key_type, _, key) = of.key();
+        let key = (key_type, key.to_owned());
+        retry(|| async {
+            let known = self.coordinators.lock().unwrap().remove(&key);
+            let address = match known {
+                Some(address) => address,
+                None => self.find_coordinator(of).await?,
+            };
+            let answer = call(self.connect(&address).await?).await?;
+            let mut known = self.coordinators.lock().unwrap();
+            if known.len() >= MOST_COORDINATORS {
+                known.clear();
+            }
+            known.insert(key.clone(), address);
+            Ok(answer)
+        })
+        .await
+    }
+
+    /// Its address. Asked once.
+    pub(super) async fn find_coordinator(&self, of: Coordinator<'_>) -> Result<String> {
+        let (key_type, noun, key) = of.key();
         let request = FindCoordinatorRequest::default().with_key_type(key_type).with_coordinator_keys(vec![text(key)]);
         let response = self.send(&request).await?;
         let found = only(response.coordinators)?;
         check(found.error_code, found.error_message.as_ref(), || format!("find the coordinator of {noun} {key}"))?;
-        self.connect(&address(&found.host, found.port)).await
+        Ok(address(&found.host, found.port))
     }
 
     /// Sends a request that any broker can answer, once.

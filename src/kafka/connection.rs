@@ -148,6 +148,14 @@ impl Connection {
         common.ok_or_else(|| Error::Unsupported { address: self.address.clone(), api: format!("{key:?}") })
     }
 
+    /// The same as [`Connection::send`], but `None` for a request that the broker does not know.
+    pub fn send_if_offered<R: Request>(
+        &self,
+        request: &R,
+    ) -> Option<impl Future<Output = Result<R::Response>> + Send + use<R>> {
+        self.version::<R>().is_ok().then(|| self.send(request))
+    }
+
     /// Queues the request at once, so the broker gets requests in the order of these calls, awaited or not.
     pub fn send<R: Request>(&self, request: &R) -> impl Future<Output = Result<R::Response>> + Send + use<R> {
         let (reply, response) = oneshot::channel();

@@ -16,7 +16,7 @@ use kafka_protocol::messages::{
 use uuid::Uuid;
 
 use super::batch::Header;
-use super::{Client, Coordinator, ResponseError, Result, Topic, TopicPartition, check, grouped, retry, text};
+use super::{Client, Coordinator, ResponseError, Result, Topic, TopicPartition, check, grouped, text};
 
 const TRANSACTION_TIMEOUT_MS: i32 = 60_000;
 const IN_FLIGHT: usize = 5;
@@ -36,14 +36,16 @@ pub struct Producer {
 impl Producer {
     /// Fences whoever held the transactional id, and returns once their open transaction has been aborted.
     pub async fn claim(client: &Client, transactional_id: &str) -> Result<Self> {
-        let request = InitProducerIdRequest::default()
+        let request = &InitProducerIdRequest::default()
             .with_transactional_id(Some(text(transactional_id)))
             .with_transaction_timeout_ms(TRANSACTION_TIMEOUT_MS);
-        let response = retry(|| async {
-            let response = client.coordinator(Coordinator::Transaction(transactional_id)).await?.send(&request).await?;
-            check(response.error_code, None, || format!("grant transactional id {transactional_id}")).map(|()| response)
-        })
-        .await?;
+        let response = client
+            .coordinated(Coordinator::Transaction(transactional_id), |coordinator| async move {
+                let response = coordinator.send(request).await?;
+                check(response.error_code, None, || format!("grant transactional id {transactional_id}"))
+                    .map(|()| response)
+            })
+            .await?;
         Ok(Self {
             client: client.clone(),
             transactional_id: transactional_id.into(),
@@ -60,23 +62,23 @@ impl Producer {
         let topics = grouped(partitions.iter().cloned())
             .into_iter()
             .map(|(name, indexes)| AddPartitionsToTxnTopic::default().with_name(text(&name)).with_partitions(indexes));
-        let request = AddPartitionsToTxnRequest::default()
+        let request = &AddPartitionsToTxnRequest::default()
             .with_v3_and_below_transactional_id(text(&self.transactional_id))
             .with_v3_and_below_producer_id(self.id.into())
             .with_v3_and_below_producer_epoch(self.epoch)
             .with_v3_and_below_topics(topics.collect());
-        retry(|| async {
-            let coordinator = self.client.coordinator(Coordinator::Transaction(&self.transactional_id)).await?;
-            for topic in coordinator.send(&request).await?.results_by_topic_v3_and_below {
-                // One partition's error gives the others this code.
-                let codes = topic.results_by_partition.iter().map(|partition| partition.partition_error_code);
-                for code in codes.filter(|code| *code != ResponseError::OperationNotAttempted.code()) {
-                    check(code, None, || format!("add topic {} to a transaction", topic.name.0))?;
+        self.client
+            .coordinated(Coordinator::Transaction(&self.transactional_id), |coordinator| async move {
+                for topic in coordinator.send(request).await?.results_by_topic_v3_and_below {
+                    // One partition's error gives the others this code.
+                    let codes = topic.results_by_partition.iter().map(|partition| partition.partition_error_code);
+                    for code in codes.filter(|code| *code != ResponseError::OperationNotAttempted.code()) {
+                        check(code, None, || format!("add topic {} to a transaction", topic.name.0))?;
+                    }
                 }
-            }
-            Ok(())
-        })
-        .await?;
+                Ok(())
+            })
+            .await?;
         self.enlisted.lock().unwrap().extend(partitions);
         Ok(())
     }
@@ -88,16 +90,16 @@ impl Producer {
     /// Commits what the writers have flushed. Readers see it a moment later, when the markers have been written.
     pub async fn commit(&self) -> Result<()> {
         self.enlisted.lock().unwrap().clear();
-        let request = EndTxnRequest::default()
+        let request = &EndTxnRequest::default()
             .with_transactional_id(text(&self.transactional_id))
             .with_producer_id(self.id.into())
             .with_producer_epoch(self.epoch)
             .with_committed(true);
-        retry(|| async {
-            let coordinator = self.client.coordinator(Coordinator::Transaction(&self.transactional_id)).await?;
-            check(coordinator.send(&request).await?.error_code, None, || "commit a transaction".into())
-        })
-        .await
+        self.client
+            .coordinated(Coordinator::Transaction(&self.transactional_id), |coordinator| async move {
+                check(coordinator.send(request).await?.error_code, None, || "commit a transaction".into())
+            })
+            .await
     }
 
     /// Several writers may work at once, each on partitions and a client of its own.

@@ -25,12 +25,15 @@ pub struct Span {
     pub topic: String,
     pub topic_id: Uuid,
     pub partition: i32,
+    /// As far as was known. The reader looks again if it is wrong.
+    pub leader: i32,
     pub offsets: Range<i64>,
 }
 
 impl Span {
     pub fn new(topic: &Topic, partition: i32, offsets: Range<i64>) -> Self {
-        Self { topic: topic.name.clone(), topic_id: topic.id, partition, offsets }
+        let leader = topic.partitions.get(partition as usize).map_or(-1, |partition| partition.leader);
+        Self { topic: topic.name.clone(), topic_id: topic.id, partition, leader, offsets }
     }
 
     pub fn offset_count(&self) -> i64 {
@@ -91,7 +94,7 @@ pub struct Reader {
     client: Client,
     /// What is left of each.
     spans: Vec<Span>,
-    /// The spans that each broker leads, in the order of asking. Empty until it is looked up.
+    /// The spans that each broker leads, in the order of asking. Empty when they must be looked up again.
     routes: BTreeMap<i32, Vec<usize>>,
     in_flight: FuturesUnordered<BoxFuture<'static, (i32, Result<FetchResponse>)>>,
     asked: BTreeSet<i32>,
@@ -101,7 +104,9 @@ pub struct Reader {
 impl Reader {
     /// No two spans may be of the same partition. The reader has the client's connections to itself while it reads.
     pub fn new(client: Client, spans: Vec<Span>) -> Self {
-        let (routes, in_flight, asked) = Default::default();
+        let open = spans.iter().enumerate().filter(|(_, span)| !span.offsets.is_empty());
+        let (routes, (in_flight, asked)) =
+            (grouped(open.map(|(index, span)| (span.leader, index))), Default::default());
         Self { client, spans, routes, in_flight, asked, fetch_bytes: FETCH_BYTES }
     }
 

@@ -62,21 +62,10 @@ pub struct Logs {
 
 impl Logs {
     pub async fn observe(client: &Client, names: BTreeSet<&str>) -> Result<Self> {
-        let names = Vec::from_iter(names);
-        let topics = client.topics(Some(&names)).await?;
         // In this order, each bound is at or past the one before.
-        let starts = client.bounds(&names, Bound::Start).await?;
-        let stable = client.bounds(&names, Bound::Stable).await?;
-        let mut logs = Self { topics, starts, stable, ends: client.bounds(&names, Bound::End).await? };
-        // A topic may have come, gone or grown between the requests.
-        logs.topics.retain(|name, topic| {
-            let whole = |bounds: &Positions| bounds.get(name).is_some_and(|all| all.len() == topic.partitions.len());
-            whole(&logs.starts) && whole(&logs.stable) && whole(&logs.ends)
-        });
-        for bounds in [&mut logs.starts, &mut logs.stable, &mut logs.ends] {
-            bounds.retain(|name, _| logs.topics.contains_key(name));
-        }
-        Ok(logs)
+        let bounds = [Bound::Start, Bound::Stable, Bound::End];
+        let (topics, [starts, stable, ends]) = client.topics_with_bounds(&Vec::from_iter(names), bounds).await?;
+        Ok(Self { topics, starts, stable, ends })
     }
 
     pub fn has_open_transaction(&self, topic: &str) -> bool {

@@ -53,21 +53,24 @@ impl Client {
             let group = Group { protocol: protocol.to_owned(), state: state.to_owned(), members, client_ids };
             Result::<_>::Ok(described.filter(|()| state != "Dead").map(|()| group))
         };
-        retry(|| async {
-            let coordinator = self.coordinator(Coordinator::Group(id)).await?;
-            let g =
-                only(coordinator.send(&DescribeGroupsRequest::default().with_groups(vec![text(id)])).await?.groups)?;
+        self.coordinated(Coordinator::Group(id), |coordinator| async move {
+            // All go out at once, which saves two round trips for any group but a classic one.
+            let classic = coordinator.send(&DescribeGroupsRequest::default().with_groups(vec![text(id)]));
+            let streams =
+                coordinator.send_if_offered(&StreamsGroupDescribeRequest::default().with_group_ids(vec![text(id)]));
+            let consumer =
+                coordinator.send_if_offered(&ConsumerGroupDescribeRequest::default().with_group_ids(vec![text(id)]));
+
+            let g = only(classic.await?.groups)?;
             let clients = g.members.iter().map(|member| member.client_id.to_string()).collect();
             let mut group = found(g.error_code, &g.protocol_type, &g.group_state, clients)?;
-            if group.is_none() && coordinator.version::<StreamsGroupDescribeRequest>().is_ok() {
-                let request = StreamsGroupDescribeRequest::default().with_group_ids(vec![text(id)]);
-                let g = only(coordinator.send(&request).await?.groups)?;
+            if let (None, Some(streams)) = (&group, streams) {
+                let g = only(streams.await?.groups)?;
                 let clients = g.members.iter().map(|member| member.client_id.to_string()).collect();
                 group = found(g.error_code, "streams", &g.group_state, clients)?;
             }
-            if group.is_none() && coordinator.version::<ConsumerGroupDescribeRequest>().is_ok() {
-                let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![text(id)]);
-                let g = only(coordinator.send(&request).await?.groups)?;
+            if let (None, Some(consumer)) = (&group, consumer) {
+                let g = only(consumer.await?.groups)?;
                 let clients = g.members.iter().map(|member| member.client_id.to_string()).collect();
                 group = found(g.error_code, "consumer", &g.group_state, clients)?;
             }
@@ -102,10 +105,10 @@ impl Client {
 
     async fn fetch_offsets(&self, group: &str, require_stable: bool) -> Result<Option<Offsets>> {
         let wanted = OffsetFetchRequestGroup::default().with_group_id(text(group)).with_topics(None);
-        let request = OffsetFetchRequest::default().with_groups(vec![wanted]).with_require_stable(require_stable);
+        let request = &OffsetFetchRequest::default().with_groups(vec![wanted]).with_require_stable(require_stable);
         let action = || format!("read the offsets of group {group}");
-        retry(|| async {
-            let answer = only(self.coordinator(Coordinator::Group(group)).await?.send(&request).await?.groups)?;
+        self.coordinated(Coordinator::Group(group), |coordinator| async move {
+            let answer = only(coordinator.send(request).await?.groups)?;
             absent_on(&[ResponseError::GroupIdNotFound], check(answer.error_code, None, action))?;
             let mut offsets = Offsets::new();
             for topic in answer.topics {
@@ -138,9 +141,9 @@ impl Client {
         let topics = grouped(partitions).into_iter().map(|(name, partitions)| {
             OffsetCommitRequestTopic::default().with_name(text(name)).with_partitions(partitions)
         });
-        let request = OffsetCommitRequest::default().with_group_id(text(group)).with_topics(topics.collect());
-        retry(|| async {
-            for topic in self.coordinator(Coordinator::Group(group)).await?.send(&request).await?.topics {
+        let request = &OffsetCommitRequest::default().with_group_id(text(group)).with_topics(topics.collect());
+        self.coordinated(Coordinator::Group(group), |coordinator| async move {
+            for topic in coordinator.send(request).await?.topics {
                 let action = || format!("commit offsets of {} for group {group}", topic.name.0);
                 topic.partitions.iter().try_for_each(|partition| check(partition.error_code, None, action))?;
             }
@@ -157,9 +160,9 @@ impl Client {
         let topics = grouped(partitions).into_iter().map(|(name, partitions)| {
             OffsetDeleteRequestTopic::default().with_name(text(name)).with_partitions(partitions)
         });
-        let request = OffsetDeleteRequest::default().with_group_id(text(group)).with_topics(topics.collect());
-        retry(|| async {
-            let response = self.coordinator(Coordinator::Group(group)).await?.send(&request).await?;
+        let request = &OffsetDeleteRequest::default().with_group_id(text(group)).with_topics(topics.collect());
+        self.coordinated(Coordinator::Group(group), |coordinator| async move {
+            let response = coordinator.send(request).await?;
             let partitions = response.topics.iter().flat_map(|topic| &topic.partitions);
             for code in partitions.map(|partition| partition.error_code).chain([response.error_code]) {
                 let deleted = check(code, None, || format!("delete offsets of group {group}"));
@@ -172,9 +175,9 @@ impl Client {
 
     /// Deletes an empty group. One that is gone already is fine.
     pub async fn delete_group(&self, group: &str) -> Result<()> {
-        let request = DeleteGroupsRequest::default().with_groups_names(vec![text(group)]);
-        retry(|| async {
-            let result = only(self.coordinator(Coordinator::Group(group)).await?.send(&request).await?.results)?;
+        let request = &DeleteGroupsRequest::default().with_groups_names(vec![text(group)]);
+        self.coordinated(Coordinator::Group(group), |coordinator| async move {
+            let result = only(coordinator.send(request).await?.results)?;
             let deleted = check(result.error_code, None, || format!("delete group {group}"));
             absent_on(&[ResponseError::GroupIdNotFound], deleted).map(drop)
         })

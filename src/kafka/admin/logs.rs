@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use futures::future::try_join_all;
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::{DescribeLogDirsRequest, ListOffsetsRequest};
+use kafka_protocol::messages::{DescribeLogDirsRequest, ListOffsetsRequest, ListOffsetsResponse};
 
 use super::topics::Topic;
-use crate::kafka::{Client, Result, check, grouped, retry, text};
+use crate::kafka::{Client, Error, ResponseError, Result, check, grouped, retry, text};
 
 /// For each topic, an offset per partition.
 pub type Positions = BTreeMap<String, Vec<i64>>;
@@ -22,42 +22,63 @@ pub enum Bound {
     End,
 }
 
+impl Bound {
+    fn request(self, partitions: &BTreeMap<String, Vec<i32>>) -> ListOffsetsRequest {
+        let (timestamp, isolation) = match self {
+            Self::Start => (-2, 0),
+            Self::Stable => (-1, 1),
+            Self::End => (-1, 0),
+        };
+        let at = |index: &i32| ListOffsetsPartition::default().with_partition_index(*index).with_timestamp(timestamp);
+        let topics = partitions.iter().map(|(name, indexes)| {
+            ListOffsetsTopic::default().with_name(text(name)).with_partitions(indexes.iter().map(at).collect())
+        });
+        ListOffsetsRequest::default()
+            .with_replica_id((-1).into())
+            .with_isolation_level(isolation)
+            .with_topics(topics.collect())
+    }
+}
+
 impl Client {
     /// A bound of every partition of those of the topics that exist.
     pub async fn bounds(&self, names: &[&str], bound: Bound) -> Result<Positions> {
-        let (timestamp, isolation) = match bound {
-            Bound::Start => (-2, 0),
-            Bound::Stable => (-1, 1),
-            Bound::End => (-1, 0),
-        };
+        let (_, [positions]) = self.topics_with_bounds(names, [bound]).await?;
+        Ok(positions)
+    }
+
+    /// Those of the topics that exist, and several of their bounds. Each partition's are read in the order given.
+    pub async fn topics_with_bounds<const N: usize>(
+        &self,
+        names: &[&str],
+        bounds: [Bound; N],
+    ) -> Result<(BTreeMap<String, Topic>, [Positions; N])> {
+        if names.is_empty() {
+            return Ok((BTreeMap::new(), bounds.map(|_| Positions::new())));
+        }
         retry(|| async {
             let topics = self.topics(Some(names)).await?;
-            let ask = |(leader, partitions): (i32, BTreeMap<String, Vec<i32>>)| async move {
-                let at = |index| ListOffsetsPartition::default().with_partition_index(index).with_timestamp(timestamp);
-                let topics = partitions.into_iter().map(|(name, indexes)| {
-                    ListOffsetsTopic::default()
-                        .with_name(text(&name))
-                        .with_partitions(indexes.into_iter().map(at).collect())
-                });
-                let request = ListOffsetsRequest::default()
-                    .with_replica_id((-1).into())
-                    .with_isolation_level(isolation)
-                    .with_topics(topics.collect());
-                self.broker(leader).await?.send(&request).await
+            let ask = |(leader, partitions)| async move {
+                let connection = self.broker(leader).await?;
+                try_join_all(bounds.map(|bound| connection.send(&bound.request(&partitions)))).await
             };
-            let responses = try_join_all(by_leader(&topics).into_iter().map(ask)).await?;
-            let mut positions: Positions =
-                topics.into_iter().map(|(name, topic)| (name, vec![0; topic.partitions.len()])).collect();
-            for topic in responses.into_iter().flat_map(|response| response.topics) {
-                for partition in topic.partitions {
-                    let (name, index) = (topic.name.as_str(), partition.partition_index);
-                    check(partition.error_code, None, || format!("list the offsets of {name} partition {index}"))?;
-                    if let Some(slot) = positions.get_mut(name).and_then(|all| all.get_mut(index as usize)) {
-                        *slot = partition.offset;
-                    }
-                }
+            let unknown = || topics.iter().map(|(name, topic)| (name.clone(), vec![-1; topic.partitions.len()]));
+            let mut found: [Positions; N] = bounds.map(|_| unknown().collect());
+            for responses in try_join_all(by_leader(&topics).into_iter().map(ask)).await? {
+                responses
+                    .into_iter()
+                    .zip(&mut found)
+                    .try_for_each(|(response, positions)| note(response, positions))?;
             }
-            Ok(positions)
+            if found.iter().flat_map(|positions| positions.values().flatten()).any(|offset| *offset < 0) {
+                let code = ResponseError::OffsetNotAvailable;
+                return Err(Error::Refused {
+                    action: "list the offsets of every partition".into(),
+                    code,
+                    detail: None,
+                });
+            }
+            Ok((topics, found))
         })
         .await
     }
@@ -82,6 +103,19 @@ impl Client {
         })
         .await
     }
+}
+
+fn note(response: ListOffsetsResponse, positions: &mut Positions) -> Result<()> {
+    for topic in response.topics {
+        for partition in topic.partitions {
+            let (name, index) = (topic.name.as_str(), partition.partition_index);
+            check(partition.error_code, None, || format!("list the offsets of {name} partition {index}"))?;
+            if let Some(slot) = positions.get_mut(name).and_then(|all| all.get_mut(index as usize)) {
+                *slot = partition.offset;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn by_leader(topics: &BTreeMap<String, Topic>) -> BTreeMap<i32, BTreeMap<String, Vec<i32>>> {

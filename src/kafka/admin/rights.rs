@@ -51,9 +51,9 @@ impl Client {
     /// The group need not exist.
     pub async fn group_rights(&self, id: &str) -> Result<Rights> {
         let request =
-            DescribeGroupsRequest::default().with_groups(vec![text(id)]).with_include_authorized_operations(true);
-        let described = retry(|| async {
-            let group = only(self.coordinator(Coordinator::Group(id)).await?.send(&request).await?.groups)?;
+            &DescribeGroupsRequest::default().with_groups(vec![text(id)]).with_include_authorized_operations(true);
+        let described = self.coordinated(Coordinator::Group(id), |coordinator| async move {
+            let group = only(coordinator.send(request).await?.groups)?;
             check(group.error_code, None, || format!("describe group {id}"))
                 .map(|()| Rights::new(group.authorized_operations))
         });
@@ -62,7 +62,7 @@ impl Client {
 
     /// Whether it has any right to a transactional id. Only a write could show more.
     pub async fn may_see_transactional_id(&self, id: &str) -> Result<bool> {
-        match self.coordinator(Coordinator::Transaction(id)).await {
+        match self.find_coordinator(Coordinator::Transaction(id)).await {
             Err(error) if error.code() == Some(ResponseError::TransactionalIdAuthorizationFailed) => Ok(false),
             Err(error) if error.code().is_none() => Err(error),
             // On a new cluster there is no coordinator yet, which the broker says only to those who may ask.

@@ -55,7 +55,9 @@ impl Journal {
 
     /// Reads past the high watermark. It returns false if another worker's open transaction is in the way.
     pub async fn refresh(&mut self) -> Result<bool> {
-        let topic = self.client.topic(&self.name).await?;
+        let (mut topics, [starts, ends]) =
+            self.client.topics_with_bounds(&[&self.name], [Bound::Start, Bound::End]).await?;
+        let topic = topics.remove(&self.name);
         if topic.as_ref().map(|topic| topic.id) != self.topic.as_ref().map(|topic| topic.id) {
             (self.position, self.entries, self.facts, self.rival) = Default::default();
         }
@@ -63,12 +65,12 @@ impl Journal {
         let Some(topic) = &self.topic else { return Ok(true) };
         let name = &self.name;
         let unreadable = |why| Error::Stalled("JournalUnreadable", format!("cannot read the journal {name}: {why}"));
-        let end = self.bound(Bound::End).await?;
+        let (start, end) = (starts[name][0], ends[name][0]);
         if self.position >= end {
             return Ok(true);
         }
         if self.position == 0 {
-            self.position = self.bound(Bound::Start).await?;
+            self.position = start;
         }
         let mut reader = Reader::new(self.client.clone(), vec![Span::new(topic, 0, self.position..end)]);
         let (mut decompressor, mut position) = (Decompressor::default(), self.position);
@@ -89,11 +91,6 @@ impl Journal {
         self.facts = all.remove(&self.target).unwrap_or_default();
         self.rival = all.into_iter().find(|(_, facts)| facts.is_live()).map(|(target, _)| target);
         Ok(true)
-    }
-
-    async fn bound(&self, bound: Bound) -> Result<i64> {
-        let bounds = self.client.bounds(&[&self.name], bound).await?;
-        Ok(bounds.values().flatten().next().copied().unwrap_or_default())
     }
 
     pub fn is_claimed(&self) -> bool {

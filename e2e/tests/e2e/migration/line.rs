@@ -124,7 +124,7 @@ async fn source_has_one_live_migration_at_a_time() -> Result<()> {
     let other = causey_e2e::unique("other");
     let spec = app.spec(json!({"target": {"applicationId": other}}));
     let second = causey_e2e::migration::Migration::apply(&scene.namespace, "second", &spec).await?;
-    assert_mentions(&second.until_stalled("AnotherMigration").await?, &[&app.target]);
+    assert_mentions(&second.until_stalled("AnotherMigration").await?, &[&first.name, &app.id]);
     assert!(Traces::of(app.kafka, &other).await?.is_nothing());
 
     first.reach("RolledBack").await?;
