@@ -1,19 +1,22 @@
 //! `make bench`: Causey against tuned baselines, as ratios within one run. Each area prints its own results.
 
+mod measure;
 mod migration;
 mod operator;
 mod pipeline;
+mod shapes;
 mod view;
 
 use anyhow::Result;
 use causey_e2e::areas::{Area, Selection};
 use clap::Parser;
 
-/// Each is a module of this directory with `pub async fn run(scale: f64) -> Result<()>`.
 const AREAS: &[Area<f64>] = &[
     ("migration", |scale| Box::pin(migration::run(scale))),
+    ("pause", |_| Box::pin(migration::run_pause())),
     ("view", |scale| Box::pin(view::run(scale))),
     ("pipeline", |scale| Box::pin(pipeline::run(scale))),
+    ("shapes", |scale| Box::pin(shapes::run(scale))),
     ("operator", |scale| Box::pin(operator::run(scale))),
 ];
 

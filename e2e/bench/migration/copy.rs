@@ -1,64 +1,100 @@
 //! Copying and verifying a changelog.
 
-use std::time::{Duration, Instant};
+use anyhow::Result;
+use causey_e2e::migration::{Migration, MigrationFile, merged};
+use causey_e2e::{Namespace, java, unique};
+use serde_json::{Value, json};
 
-use anyhow::{Context, Result, ensure};
-use causey_e2e::migration::MigrationFile;
-use causey_e2e::process::output;
-use causey_e2e::{java, unique};
-use serde_json::json;
+use super::{PARTITIONS, ROUNDS, State};
+use crate::measure::{Cost, finish, poll, print_comparison, print_header, processor_time};
 
-use super::{PARTITIONS, ROUNDS, State, median};
-
-/// Seconds to copy and to verify.
-type Times = [f64; 2];
-
-pub async fn compare(states: &[&State<'_>]) -> Result<()> {
-    println!("\nCopying {} records in {PARTITIONS} partitions, median of {ROUNDS} runs\n", states[0].records);
-    println!("| compression | Java: copy + checksums | Causey: translate + verify | ratio | Causey's peak memory |");
-    println!("|---|---|---|---|---|");
-    for state in states {
-        let (mut java, mut causey, mut peak) = (Vec::new(), Vec::new(), 0);
-        for _ in 0..ROUNDS {
-            java.push(baseline(state).await?);
-            causey.push(migrate(state, &mut peak).await?);
+/// Returns the baseline's seconds for the uncompressed state.
+pub async fn compare(plain: &State<'_>, lz4: &State<'_>) -> Result<f64> {
+    let (mut seconds, mut peak) = (Vec::new(), 0);
+    print_header(&format!("copy and verify {} records", plain.records), "Java");
+    for (name, state) in [("uncompressed", plain), ("lz4", lz4)] {
+        let baseline = rounds(async || baseline(state).await).await?;
+        let row = |way: &str, cost| print_comparison(&format!("{name}, {way}"), state.bytes, baseline, cost);
+        row("a Migration", rounds(async || resource(state, &mut peak).await).await?);
+        row("`translate` and `verify`", rounds(async || commands(state, json!({}), &mut peak).await).await?);
+        if state.compression == "none" {
+            row("another layout", rounds(async || commands(state, relaid(), &mut peak).await).await?);
+            let widening = widened(state).await?;
+            row("6 to 12 partitions", rounds(async || commands(state, widening.clone(), &mut peak).await).await?);
+            state.app.kafka.delete_topic(&repartition(state)).await?;
         }
-        let [java, causey] = [java, causey].map(|runs| [0, 1].map(|part| median(runs.iter().map(|run| run[part]))));
-        let [shown_java, shown_causey] = [java, causey].map(|[copy, verify]| format!("{copy:.2} + {verify:.2} s"));
-        let ratio = (causey[0] + causey[1]) / (java[0] + java[1]);
-        println!("| {} | {shown_java} | {shown_causey} | {ratio:.2} | {} MiB |", state.compression, peak >> 20);
+        seconds.push(baseline.elapsed);
     }
-    Ok(())
+    println!("\nPeak memory: {} MiB", peak >> 20);
+    Ok(seconds[0])
+}
+
+async fn rounds(mut work: impl AsyncFnMut() -> Result<Cost>) -> Result<Cost> {
+    let mut runs = Vec::new();
+    for _ in 0..ROUNDS {
+        runs.push(work().await?);
+    }
+    Ok(Cost::median(runs))
 }
 
 /// Timed inside the JVM, without its start or the creation of the topic.
-async fn baseline(State { app, changelog, compression, .. }: &State<'_>) -> Result<Times> {
+async fn baseline(State { app, changelog, compression, .. }: &State<'_>) -> Result<Cost> {
     let copy = unique("baseline");
     app.kafka.create_topic(&copy, PARTITIONS, &[("cleanup.policy", "compact")]).await?;
     let mut java = java::command_with(&["-XX:+UseParallelGC", "-Xms2g"], "changelog.Baseline").await?;
     java.args([app.kafka.bootstrap(), changelog, &copy, compression]);
-    let printed = output(java).await?.success()?;
-    app.kafka.delete_topic(&copy).await?;
-    let (copy, checksums) = printed.trim().split_once(' ').context("the baseline printed no times")?;
-    Ok([copy.parse()?, checksums.parse()?])
+    let cost = Cost::of_baseline(java).await?;
+    app.kafka.delete_topic(&copy).await.map(|()| cost)
+}
+
+fn spec(state: &State<'_>, changes: Value) -> Value {
+    merged(state.app.spec(json!({"target": {"applicationId": unique("target")}})), changes)
+}
+
+fn relaid() -> Value {
+    json!({
+        "target": {"type": "StoatFlow", "acceptUnconfirmedLayout": true, "changelogNumPartitions": PARTITIONS},
+        "stores": [{"name": "accounts", "type": "kv-timestamped"}],
+    })
+}
+
+fn repartition(state: &State<'_>) -> String {
+    format!("{}-by-account-repartition", state.app.id)
+}
+
+/// Puts the store behind a repartition topic, so that it can widen while the input stays.
+async fn widened(state: &State<'_>) -> Result<Value> {
+    state.app.kafka.create_topic(&repartition(state), PARTITIONS, &[]).await?;
+    let topology = format!(
+        "Sub-topology: 0\nSource: in (topics: [{}])\nSink: out (topic: by-account-repartition)\n\
+         Sub-topology: 1\nSource: again (topics: [by-account-repartition])\nProcessor: sum (stores: [accounts])",
+        state.app.input
+    );
+    let store = json!({"name": "accounts", "type": "kv-timestamped", "changelogNumPartitions": 2 * PARTITIONS});
+    Ok(json!({"target": {"topology": topology}, "stores": [store]}))
 }
 
 /// Timed from outside, with all that the commands do: planning, creating topics, the journal and seeding.
-async fn migrate(state: &State<'_>, peak: &mut u64) -> Result<Times> {
-    let file = MigrationFile::write(&state.app.spec(json!({"target": {"applicationId": unique("target")}})))?;
-    let times = [time(&file, "translate", peak).await?, time(&file, "verify", peak).await?];
-    file.perform(&["rollback"]).await?;
-    Ok(times)
+async fn commands(state: &State<'_>, changes: Value, peak: &mut u64) -> Result<Cost> {
+    let file = MigrationFile::write(&spec(state, changes))?;
+    let work =
+        async { Ok(finish(file.spawn("translate").await?).await?.max(finish(file.spawn("verify").await?).await?)) };
+    let (cost, memory) = Cost::of(work).await?;
+    *peak = memory.max(*peak);
+    file.perform(&["rollback"]).await.map(|()| cost)
 }
 
-async fn time(file: &MigrationFile, command: &str, peak: &mut u64) -> Result<f64> {
-    let mut causey = file.spawn(command).await?;
-    let began = Instant::now();
-    while causey.is_running() {
-        *peak = causey.peak_memory().unwrap_or_default().max(*peak);
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    let seconds = began.elapsed().as_secs_f64();
-    ensure!(causey.wait().await?.success(), "{command} failed: {}", causey.log()?);
-    Ok(seconds)
+/// From `kubectl apply` until the API server shows `Verified`.
+async fn resource(state: &State<'_>, peak: &mut u64) -> Result<Cost> {
+    let namespace = Namespace::create("bench").await?;
+    let operator = namespace.operator().await?;
+    let work = async {
+        let migration = Migration::apply(&namespace, "bench", &spec(state, json!({}))).await?;
+        let is_verified = async || Ok(migration.status().await.is_ok_and(|status| status.is("Verified", "True")));
+        poll("the migration is verified", 25, is_verified).await.map(|()| migration)
+    };
+    let (cost, migration) = Cost::of(work).await?;
+    let cost = Cost { commands: processor_time(&operator)?, ..cost };
+    *peak = operator.peak_memory()?.max(*peak);
+    migration.reach("RolledBack").await.map(|_| cost)
 }

@@ -2,34 +2,38 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use causey::api::migration_status::Line;
 use causey_e2e::fixture::{App, Host, Inputs, Protocol, Traffic};
 use causey_e2e::migration::{Migration, merged, spec_between};
-use causey_e2e::wait::PATIENCE;
 use causey_e2e::workload::{Workload, streams};
 use causey_e2e::{Kafka, Namespace, Record, unique};
 use rdkafka::consumer::{Consumer, StreamConsumer};
 use serde_json::json;
 
-use super::{ROUNDS, State, median};
+use super::{ROUNDS, State};
+use crate::measure::{median, poll};
 
 /// How many records the source writes just before it stops.
 const LAST_STRETCH: usize = 1000;
 
-pub async fn time_last_stretch(states: &[&State<'_>]) -> Result<()> {
+/// `baseline` is the seconds for which a Java copy of the last of the states keeps its app down.
+pub async fn time_last_stretch(states: &[&State<'_>], baseline: f64) -> Result<()> {
     let namespace = Namespace::create("bench").await?;
     let _operator = namespace.operator().await?;
     println!("\nWith the copy caught up, median of {ROUNDS} runs\n");
-    println!("| records | from an empty source group to Verified | from the target's commit to Crossed |");
-    println!("|---|---|---|");
+    println!(
+        "| records | from an empty source group to Verified | ratio to the Java copy | from the target's commit to Crossed |"
+    );
+    println!("|---|---|---|---|");
     for state in states {
         let mut runs = Vec::new();
         for _ in 0..ROUNDS {
             runs.push(hand_over(&namespace, state).await?);
         }
         let [verified, crossed] = [0, 1].map(|part| median(runs.iter().map(|run| run[part])));
-        println!("| {} | {verified:.2} s | {crossed:.2} s |", state.records);
+        let ratio = baseline * state.records as f64 / states[states.len() - 1].records as f64 / verified;
+        println!("| {} | {verified:.2} s | {ratio:.0}× | {crossed:.2} s |", state.records);
     }
     Ok(())
 }
@@ -64,10 +68,7 @@ async fn seconds_until(
 ) -> Result<f64> {
     let began = Instant::now();
     cause.await?;
-    while !migration.status().await?.is(condition, status) {
-        ensure!(began.elapsed() < PATIENCE, "{condition} never became {status}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
+    poll(&format!("{condition} is {status}"), 10, async || Ok(migration.status().await?.is(condition, status))).await?;
     Ok(began.elapsed().as_secs_f64())
 }
 

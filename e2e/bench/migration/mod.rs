@@ -16,9 +16,13 @@ pub async fn run(scale: f64) -> Result<()> {
     let kafka = Kafka::private(KafkaOptions::for_benchmarks()).await?;
     let records = (RECORDS * scale) as u64;
     let plain = State::load(&kafka, records, "none").await?;
-    copy::compare(&[&plain, &State::load(&kafka, records, "lz4").await?]).await?;
-    cutover::time_last_stretch(&[&State::load(&kafka, records / 10, "none").await?, &plain]).await?;
-    cutover::time_pause(&kafka).await
+    let baseline = copy::compare(&plain, &State::load(&kafka, records, "lz4").await?).await?;
+    cutover::time_last_stretch(&[&State::load(&kafka, records / 10, "none").await?, &plain], baseline).await
+}
+
+/// The pause that the users of an app see.
+pub async fn run_pause() -> Result<()> {
+    cutover::time_pause(&Kafka::private(KafkaOptions::for_benchmarks()).await?).await
 }
 
 /// A stopped app with one large store.
@@ -26,6 +30,8 @@ struct State<'a> {
     app: BareApp<'a>,
     changelog: String,
     records: u64,
+    /// Of the keys and values.
+    bytes: u64,
     compression: &'static str,
 }
 
@@ -35,13 +41,7 @@ impl<'a> State<'a> {
         let changelog = app.add_store("accounts", &[]).await?;
         let mut load = java::command_with(&[], "changelog.Load").await?;
         load.args([kafka.bootstrap(), &changelog, compression, &records.to_string()]);
-        output(load).await?.success()?;
-        Ok(Self { app, changelog, records, compression })
+        let bytes = output(load).await?.success()?.trim().parse()?;
+        Ok(Self { app, changelog, records, bytes, compression })
     }
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

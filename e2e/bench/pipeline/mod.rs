@@ -9,11 +9,13 @@ use anyhow::{Result, ensure};
 use causey_e2e::kafka::send;
 use causey_e2e::pipeline::Rig;
 use causey_e2e::process::output;
-use causey_e2e::wait::PATIENCE;
 use causey_e2e::{Kafka, KafkaOptions, Postgres, Record, SchemaRegistry, binary, java, run};
 use serde_json::json;
 
 use self::orders::{AVRO_SCHEMA, FIELDS, Orders};
+use crate::measure::{Cost, median, poll, print_comparison, print_header, processor_time};
+
+pub const POSTGRES_SETTINGS: &[&str] = &["shared_buffers=1GB", "max_wal_size=8GB", "autovacuum=off"];
 
 const COLUMNS: &str = "id bigint, email text, order_date date, total double precision";
 const DIGEST: &str = "SELECT count(*), sum(hashtext(orders::text)) FROM orders";
@@ -35,29 +37,27 @@ struct Bench {
 
 pub async fn run(scale: f64) -> Result<()> {
     binary::path().await?;
-    let settings = ["shared_buffers=1GB", "max_wal_size=8GB", "autovacuum=off"];
     let (kafka, postgres) =
-        tokio::try_join!(Kafka::private(KafkaOptions::for_benchmarks()), Postgres::private(&settings))?;
+        tokio::try_join!(Kafka::private(KafkaOptions::for_benchmarks()), Postgres::private(POSTGRES_SETTINGS))?;
     let mut bench = Bench { kafka, postgres, registry: SchemaRegistry::start().await? };
-    let (many, fewer) = ((2e6 * scale) as usize, (1e6 * scale) as usize);
+    let count = (2e6 * scale) as usize;
 
-    println!("\n| load into PostgreSQL | records | JDBC loader | Causey | ratio |\n|---|---|---|---|---|");
-    let json = bench.orders("Json", many, false).await?;
-    let loaded = bench.compare("JSON", &json, Table::Plain, 3).await?;
-    println!("| the limit: binary `\\copy` | {many} | | {:.2} s | |", bench.copy(&loaded).await?);
+    print_header(&format!("{count} records into PostgreSQL"), "JDBC loader");
+    let json = bench.orders("Json", count, false).await?;
+    let loaded = bench.compare("JSON", &json, Table::Plain).await?;
+    let limit = bench.copy(&loaded).await?;
     for (name, format) in [("CSV", "Csv"), ("XML", "Xml"), ("Avro", "Avro")] {
-        bench.compare(name, &bench.orders(format, fewer, false).await?, Table::Plain, 1).await?;
+        bench.compare(name, &bench.orders(format, count, false).await?, Table::Plain).await?;
     }
-    let spoilt = bench.orders("Json", fewer, true).await?;
-    bench.compare("JSON, 1% bad", &spoilt, Table::Plain, 1).await?;
-    let keyed = bench.orders("Json", fewer, false).await?;
-    bench.compare("upserts of new keys", &keyed, Table::Keyed, 1).await?;
-    bench.compare("upserts of existing keys", &keyed, Table::Full, 1).await?;
-    let checked = bench.orders("Json", fewer / 5, false).await?;
-    println!("| JSON, 1% refused by a constraint | {} | | {:.2} s | |", checked.count, bench.refused(&checked).await?);
+    bench.compare("JSON, 1% bad", &bench.orders("Json", count, true).await?, Table::Plain).await?;
+    bench.compare("upserts of new keys", &json, Table::Keyed).await?;
+    bench.compare("upserts of existing keys", &json, Table::Full).await?;
+    println!("\nThe limit, binary `\\copy` of the same rows: {limit:.2} s");
+    let checked = bench.orders("Json", count / 10, false).await?;
+    println!("{} records, of which a constraint refuses 1%: {:.2} s", checked.count, bench.refused(&checked).await?);
 
     let (median, slowest) = bench.latency().await?;
-    println!("\nOne record, from send to visible: median {median:.1} ms, slowest {slowest:.1} ms");
+    println!("One record, from send to visible: median {median:.1} ms, slowest {slowest:.1} ms");
     println!("Peak memory, through a locked table and then an outage: {} MiB", bench.memory(&json).await? >> 20);
     Ok(())
 }
@@ -92,9 +92,9 @@ impl Bench {
     }
 
     /// Prints the medians, and returns a database that Causey has loaded.
-    async fn compare(&self, name: &str, orders: &Orders, table: Table, runs: usize) -> Result<String> {
+    async fn compare(&self, name: &str, orders: &Orders, table: Table) -> Result<String> {
         let (mut baseline, mut causey, mut database) = (Vec::new(), Vec::new(), String::new());
-        for _ in 0..runs {
+        for _ in 0..if table == Table::Plain { 3 } else { 1 } {
             let theirs = self.rig(orders, table).await?;
             baseline.push(self.jdbc(&theirs, orders, table).await?);
             let expected = theirs.sql(&format!("{DIGEST}; DROP TABLE orders")).await?;
@@ -103,12 +103,11 @@ impl Bench {
             ensure!(ours.sql(DIGEST).await? == expected, "the two tables differ after loading {name}");
             database = ours.database_name;
         }
-        let (baseline, causey) = (median(baseline), median(causey));
-        println!("| {name} | {} | {baseline:.2} s | {causey:.2} s | {:.1}× |", orders.count, baseline / causey);
+        print_comparison(name, orders.bytes, Cost::median(baseline), Cost::median(causey));
         Ok(database)
     }
 
-    async fn jdbc(&self, rig: &Rig<'_>, orders: &Orders, table: Table) -> Result<f64> {
+    async fn jdbc(&self, rig: &Rig<'_>, orders: &Orders, table: Table) -> Result<Cost> {
         let url = format!("jdbc:postgresql://127.0.0.1:{}/{}?user=postgres", self.postgres.port(), rig.database_name);
         let mode = if table == Table::Plain { "insert" } else { "upsert" };
         let mut loader = java::command_with(&["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"], "jdbc.Loader").await?;
@@ -121,7 +120,7 @@ impl Bench {
             AVRO_SCHEMA,
             mode,
         ]);
-        Ok(output(loader).await?.success()?.trim().parse()?)
+        Cost::of_baseline(loader).await
     }
 
     async fn copy(&self, database: &str) -> Result<f64> {
@@ -144,7 +143,7 @@ impl Bench {
     async fn refused(&self, orders: &Orders) -> Result<f64> {
         let rig = self.rig(orders, Table::Plain).await?;
         rig.sql("ALTER TABLE orders ADD CHECK (id % 100 <> 99)").await?;
-        load(&rig, orders.count - orders.count / 100, orders.count / 100).await
+        load(&rig, orders.count - orders.count / 100, orders.count / 100).await.map(|cost| cost.elapsed)
     }
 
     /// In milliseconds: the median and the slowest.
@@ -159,7 +158,7 @@ impl Bench {
             tokio::time::sleep(Duration::from_millis(20 + id)).await;
             let started = Instant::now();
             send(&producer, &rig.topic, [Record::new(id.to_string(), json!({"id": id}).to_string())]).await?;
-            poll(&rig, &format!("SELECT id FROM orders WHERE id = {id}"), &id.to_string(), 1).await?;
+            until_sql(&rig, &format!("SELECT id FROM orders WHERE id = {id}"), &id.to_string(), 1).await?;
             times.push(started.elapsed().as_secs_f64() * 1000.0);
         }
         replica.stop().await?;
@@ -170,7 +169,7 @@ impl Bench {
     async fn memory(&mut self, orders: &Orders) -> Result<u64> {
         let rig = self.rig(orders, Table::Plain).await?;
         let replica = rig.start().await?;
-        poll(&rig, "SELECT EXISTS (SELECT FROM orders)", "t", 5).await?;
+        until_sql(&rig, "SELECT EXISTS (SELECT FROM orders)", "t", 5).await?;
         rig.sql("BEGIN; LOCK TABLE orders; SELECT pg_sleep(2)").await?;
         self.postgres.stop().await?;
         replica.until("DatabaseUnavailable").await?;
@@ -179,26 +178,22 @@ impl Bench {
     }
 }
 
-/// The seconds from starting the process until the last row has committed.
-async fn load(rig: &Rig<'_>, rows: usize, rejects: usize) -> Result<f64> {
-    let started = Instant::now();
-    let replica = rig.start().await?;
-    poll(rig, "SELECT sum(rows_loaded), sum(rejects) FROM causey_offsets", &format!("{rows}|{rejects}"), 10).await?;
-    let seconds = started.elapsed().as_secs_f64();
-    replica.stop().await.map(|()| seconds)
+/// From starting the process until the last row has committed.
+async fn load(rig: &Rig<'_>, rows: usize, rejects: usize) -> Result<Cost> {
+    let work = async {
+        let replica = rig.start().await?;
+        until_loaded(rig, rows, rejects).await.map(|()| replica)
+    };
+    let (cost, replica) = Cost::of(work).await?;
+    let commands = processor_time(&replica.0)?;
+    replica.stop().await.map(|()| Cost { commands, ..cost })
 }
 
-/// At a steady pace, since the growing pauses of `eventually` would blur the time.
-async fn poll(rig: &Rig<'_>, query: &str, expected: &str, milliseconds: u64) -> Result<()> {
-    let started = Instant::now();
-    while !rig.sql(query).await.is_ok_and(|rows| rows == [expected]) {
-        ensure!(started.elapsed() < PATIENCE, "{query} never gave {expected}");
-        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
-    }
-    Ok(())
+pub async fn until_loaded(rig: &Rig<'_>, rows: usize, rejects: usize) -> Result<()> {
+    until_sql(rig, "SELECT sum(rows_loaded), sum(rejects) FROM causey_offsets", &format!("{rows}|{rejects}"), 10).await
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+async fn until_sql(rig: &Rig<'_>, query: &str, expected: &str, milliseconds: u64) -> Result<()> {
+    let gives = async || Ok(rig.sql(query).await.is_ok_and(|rows| rows == [expected]));
+    poll(&format!("{query} gives {expected}"), milliseconds, gives).await
 }

@@ -22,6 +22,8 @@ pub struct Orders {
     pub format: &'static str,
     pub count: usize,
     pub bad: usize,
+    /// Of the keys and values.
+    pub bytes: u64,
 }
 
 impl Orders {
@@ -35,7 +37,7 @@ impl Orders {
     ) -> Result<Self> {
         let (topic, to_avro) = (unique("orders"), registry.serializer("orders-value", AVRO_SCHEMA)?);
         kafka.create_topic(&topic, PARTITIONS, &[]).await?;
-        let mut random = fastrand::Rng::with_seed(1);
+        let (mut random, mut bytes) = (fastrand::Rng::with_seed(1), 0);
         let order = |id: usize| {
             let (email, day) = (format!("customer{}@example.com", random.u32(..1_000_000)), random.i32(1..=28));
             let (date, price) = (format!("2025-06-{day:02}"), f64::from(random.u32(100..100_000)) / 100.0);
@@ -60,9 +62,10 @@ impl Orders {
                     to_avro(Avro::Record(names.into_iter().zip(values).collect())).expect("it fits its schema")
                 }
             };
+            bytes += (id.to_string().len() + value.len()) as u64;
             Record::new(id.to_string(), value)
         };
         send(&kafka.producer(&[("linger.ms", "50"), ("batch.size", "262144")])?, &topic, (0..count).map(order)).await?;
-        Ok(Self { topic, format, count, bad: if spoilt { count / 100 } else { 0 } })
+        Ok(Self { topic, format, count, bytes, bad: if spoilt { count / 100 } else { 0 } })
     }
 }

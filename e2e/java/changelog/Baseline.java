@@ -14,7 +14,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** Copies a changelog with tuned Java clients, then compares checksums of both topics. Prints the seconds of each. */
+/** Copies a changelog with tuned Java clients, then compares checksums of both topics. Prints the seconds. */
 public final class Baseline {
   private final String bootstrap;
 
@@ -27,11 +27,10 @@ public final class Baseline {
     Baseline baseline = new Baseline(args[0]);
     long began = System.nanoTime();
     baseline.copy(args[1], args[2], args[3]);
-    long copied = System.nanoTime();
     if (baseline.checksum(args[1]) != baseline.checksum(args[2])) {
       throw new IllegalStateException("the copy differs from its source");
     }
-    System.out.println((copied - began) / 1e9 + " " + (System.nanoTime() - copied) / 1e9);
+    System.out.println((System.nanoTime() - began) / 1e9);
   }
 
   private void copy(String source, String target, String compression) {

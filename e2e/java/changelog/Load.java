@@ -14,7 +14,7 @@ public final class Load {
 
   private Load() {}
 
-  /** Takes the bootstrap servers, the topic, the compression and the number of records. */
+  /** Takes the bootstrap servers, the topic, the compression and the number of records. Prints their bytes. */
   public static void main(String[] args) {
     String topic = args[1];
     Map<String, Object> settings =
@@ -23,14 +23,18 @@ public final class Load {
     try (var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
       producer.initTransactions();
       producer.beginTransaction();
+      long size = 0;
       for (long n = 1; n <= Long.parseLong(args[3]); n++) {
-        producer.send(new ProducerRecord<>(topic, bytes("account-" + n), bytes(account(n, random))));
+        var record = new ProducerRecord<>(topic, bytes("account-" + n), bytes(account(n, random)));
+        size += record.key().length + record.value().length;
+        producer.send(record);
         if (n % RECORDS_PER_TRANSACTION == 0) {
           producer.commitTransaction();
           producer.beginTransaction();
         }
       }
       producer.commitTransaction();
+      System.out.println(size);
     }
   }
 

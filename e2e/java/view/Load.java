@@ -7,7 +7,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** Writes {@code records} orders to {@code topic}. Each fourth one in each partition is French. */
+/** Writes {@code records} orders to {@code topic}. Each fourth one in each partition is French. Prints their bytes. */
 public final class Load {
   private static final String[] COUNTRIES = {"US", "DE", "JP", "FR"};
   private static final String[] ITEMS = {"Standing desk", "Coffee mug", "Office chair", "Notebook", "Desk lamp"};
@@ -20,11 +20,16 @@ public final class Load {
     long records = Long.parseLong(settings.getProperty("records"));
     try (var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
       int partitions = producer.partitionsFor(topic).size();
+      AvroOrders avro = AvroOrders.from(settings);
+      long size = 0;
       for (long id = 0; id < records; id++) {
         String country = COUNTRIES[(int) (id / partitions % COUNTRIES.length)];
         byte[] key = Long.toString(id).getBytes(UTF_8);
-        producer.send(new ProducerRecord<>(topic, (int) (id % partitions), key, order(id, country)));
+        byte[] value = avro == null ? order(id, country) : avro.fromJson(order(id, country));
+        size += key.length + value.length;
+        producer.send(new ProducerRecord<>(topic, (int) (id % partitions), key, value));
       }
+      System.out.println(size);
     }
   }
 

@@ -22,7 +22,8 @@ import org.apache.kafka.streams.kstream.Repartitioned;
  * The app that a view replaces: it keeps French orders and drops their email.
  *
  * <p>Arguments are {@code name=value}: {@code input}, {@code output}, Kafka Streams' own settings, and optionally
- * {@code repartition}, or {@code records}, after which it prints the seconds since its first record and ends.
+ * those of {@link AvroOrders}, {@code repartition}, or {@code records}, after which it prints the seconds since
+ * its first record and ends.
  */
 public final class Transformer {
   private static final ObjectMapper MAPPER = new ObjectMapper();
@@ -33,35 +34,44 @@ public final class Transformer {
 
   public static void main(String[] args) {
     Properties settings = Arguments.parse(args);
-    long records = Long.parseLong(settings.getProperty("records", "-1"));
-    AtomicLong seen = new AtomicLong();
-    AtomicLong started = new AtomicLong();
-
     StreamsBuilder builder = new StreamsBuilder();
-    KStream<byte[], JsonNode> orders =
-        builder.stream(settings.getProperty("input"), Consumed.with(Serdes.ByteArray(), JSON));
-    if (settings.containsKey("repartition")) {
-      orders = orders.repartition(Repartitioned.with(Serdes.ByteArray(), JSON));
+    AvroOrders avro = AvroOrders.from(settings);
+    if (avro == null) {
+      orders(builder, settings, JSON)
+          .filter((key, order) -> order.path("country").asText().equals("FR"))
+          .mapValues(Transformer::withoutEmail)
+          .to(settings.getProperty("output"), Produced.with(Serdes.ByteArray(), JSON));
+    } else {
+      orders(builder, settings, avro.serde())
+          .filter((key, order) -> AvroOrders.FRANCE.equals(order.get("country")))
+          .mapValues(avro::withoutEmail)
+          .to(settings.getProperty("output"), Produced.with(Serdes.ByteArray(), avro.serde()));
     }
-    orders
-        .peek((key, order) -> {
-          long count = seen.incrementAndGet();
-          if (count == 1) {
-            started.set(System.nanoTime());
-          }
-          if (count == records) {
-            System.out.println((System.nanoTime() - started.get()) / 1e9);
-            Runtime.getRuntime().halt(0);
-          }
-        })
-        .filter((key, order) -> order.path("country").asText().equals("FR"))
-        .mapValues(Transformer::withoutEmail)
-        .to(settings.getProperty("output"), Produced.with(Serdes.ByteArray(), JSON));
 
     KafkaStreams streams = new KafkaStreams(builder.build(), settings);
     CloseOptions leave = CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP);
     Runtime.getRuntime().addShutdownHook(new Thread(() -> streams.close(leave.withTimeout(Duration.ofMinutes(1)))));
     streams.start();
+  }
+
+  private static <V> KStream<byte[], V> orders(StreamsBuilder builder, Properties settings, Serde<V> serde) {
+    long records = Long.parseLong(settings.getProperty("records", "-1"));
+    AtomicLong seen = new AtomicLong();
+    AtomicLong started = new AtomicLong();
+    KStream<byte[], V> orders = builder.stream(settings.getProperty("input"), Consumed.with(Serdes.ByteArray(), serde));
+    if (settings.containsKey("repartition")) {
+      orders = orders.repartition(Repartitioned.with(Serdes.ByteArray(), serde));
+    }
+    return orders.peek((key, order) -> {
+      long count = seen.incrementAndGet();
+      if (count == 1) {
+        started.set(System.nanoTime());
+      }
+      if (count == records) {
+        System.out.println((System.nanoTime() - started.get()) / 1e9);
+        Runtime.getRuntime().halt(0);
+      }
+    });
   }
 
   private static JsonNode withoutEmail(JsonNode order) {

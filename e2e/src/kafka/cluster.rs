@@ -49,6 +49,8 @@ pub struct KafkaOptions {
     pub properties: Vec<String>,
     /// Listeners beside the plaintext one, as name and security protocol: `("SECURE", "SASL_SSL")`.
     pub listeners: Vec<(&'static str, &'static str)>,
+    /// Listeners that advertise another port than their own, so that clients come through a relay there.
+    pub advertised: Vec<(&'static str, u16)>,
     /// Further arguments for `kafka-storage format`, such as `--add-scram`.
     pub format_args: Vec<String>,
     pub jvm_options: &'static [&'static str],
@@ -62,6 +64,7 @@ impl Default for KafkaOptions {
             brokers: 1,
             properties: vec![],
             listeners: vec![],
+            advertised: vec![],
             format_args: vec![],
             jvm_options: java::SMALL_JVM,
             host: "127.0.0.1",
@@ -203,13 +206,16 @@ impl Kafka {
     fn properties(&self, id: usize) -> String {
         let (node, host) = (&self.nodes[id - 1], self.options.host);
         let voters = (1..).zip(&self.nodes).map(|(id, node)| format!("{id}@{host}:{}", node.ports["CONTROLLER"]));
-        let listeners = node.ports.iter().map(|(name, port)| format!("{name}://{host}:{port}"));
+        let listeners = |others: &[(&'static str, u16)]| {
+            let ports = node.ports.clone().into_iter().chain(others.iter().copied()).collect::<BTreeMap<_, _>>();
+            Vec::from_iter(ports.iter().map(|(name, port)| format!("{name}://{host}:{port}"))).join(",")
+        };
         let protocols = self.options.listeners.iter().map(|(name, protocol)| format!(",{name}:{protocol}"));
         let (replicas, in_sync) = (self.replication_factor(), self.replication_factor() / 2 + 1);
         let lines = [
             format!("process.roles=broker,controller\nnode.id={id}\nlog.dirs={}", node.dir.display()),
             format!("controller.quorum.voters={}", voters.collect::<Vec<_>>().join(",")),
-            format!("listeners={}", listeners.collect::<Vec<_>>().join(",")),
+            format!("listeners={}\nadvertised.listeners={}", listeners(&[]), listeners(&self.options.advertised)),
             "controller.listener.names=CONTROLLER\ninter.broker.listener.name=PLAINTEXT".to_owned(),
             format!(
                 "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT{}",

@@ -1,8 +1,8 @@
 //! What verify catches, and what it lets pass.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use causey_e2e::migration::{BareApp, MigrationFile, STOPPED_AT};
-use causey_e2e::{Kafka, Record};
+use causey_e2e::{Kafka, Record, eventually};
 use serde_json::json;
 
 use super::evidence::{
@@ -43,7 +43,14 @@ async fn fails_on_a_missing_record() -> Result<()> {
     let printed = verify_after(async |app, copy| {
         // The broker deletes records only from a topic whose policy allows it.
         app.kafka.set_topic_configs(copy, &[("cleanup.policy", "compact,delete"), ("retention.ms", "-1")]).await?;
-        app.kafka.delete_records_before(copy, 1, 1).await?;
+        // A copy that had to try again begins with an aborted transaction.
+        let first = app.kafka.read(copy).await?.into_iter().find(|record| record.partition == Some(1)).unwrap().offset;
+        eventually("the first record is gone", async || {
+            app.kafka.delete_records_before(copy, 1, first + 1).await?;
+            ensure!(app.kafka.watermarks(copy).await?[1].start > first, "it is not");
+            Ok(())
+        })
+        .await?;
         app.kafka.set_topic_configs(copy, &[("cleanup.policy", "compact")]).await
     });
     assert_mentions(&printed.await?, &["totals", "partition 1"]);

@@ -158,7 +158,8 @@ async fn consumer_that_went_to_the_broker_is_reported_and_the_remedy_works() -> 
     let file = run::scratch_file("offsets.csv", lines)?.to_string_lossy().into_owned();
     let reset =
         ["--bootstrap-server", &gateway, "--group", group, "--reset-offsets", "--execute", "--from-file", &file];
-    java::run("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", &reset).await?;
+    let printed = java::run("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", &reset).await?;
+    assert_eq!(offsets(&story, group, view).await?, [(0, 2), (1, 2), (2, 0)], "{printed}");
     story.until("Verified", "").await?;
     let mut got = super::values(&Follower::new(&gateway, group, &[view], &[])?.take(2).await?);
     got.sort();

@@ -1,0 +1,190 @@
+//! Times a migration, a view and a pipeline on one input, each from the moment that a user starts it.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use causey::kafka::reader::{Reader, Span};
+use causey::kafka::{Bound, Client, Settings};
+use causey_e2e::certificate::SelfSigned;
+use causey_e2e::migration::{BareApp, manifest};
+use causey_e2e::namespace::condition;
+use causey_e2e::pipeline::Rig;
+use causey_e2e::ports::free_port;
+use causey_e2e::view::{Gateway, gateway_resource, view};
+use causey_e2e::{Kafka, KafkaOptions, Namespace, Postgres, Process, binary, run, unique};
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use super::{Link, Shape, USUAL, delay, input};
+use crate::measure::{finish, poll};
+use crate::pipeline::{POSTGRES_SETTINGS, until_loaded};
+
+#[derive(Clone, Copy)]
+pub struct Figure {
+    pub seconds: f64,
+    pub peak: u64,
+}
+
+pub struct Bench {
+    kafka: Kafka,
+    postgres: Postgres,
+    /// The Secret that holds the broker's certificate.
+    authority: Value,
+    relay: u16,
+}
+
+/// A namespace with an operator that has shown that it is up.
+struct Operated(Namespace, Process);
+
+impl Bench {
+    pub async fn start() -> Result<Self> {
+        binary::path().await?;
+        let (SelfSigned { certificate, key }, relay) = (SelfSigned::for_host("127.0.0.1")?, free_port()?);
+        let keystore = run::scratch_file("keystore.pem", key + &certificate)?;
+        let options = KafkaOptions {
+            listeners: vec![("TLS", "SSL"), ("DELAYED", "PLAINTEXT")],
+            advertised: vec![("DELAYED", relay)],
+            properties: vec![format!("ssl.keystore.type=PEM\nssl.keystore.location={}", keystore.display())],
+            ..KafkaOptions::for_benchmarks()
+        };
+        let (kafka, postgres) = tokio::try_join!(Kafka::private(options), Postgres::private(POSTGRES_SETTINGS))?;
+        tokio::spawn(delay::serve(TcpListener::bind(("127.0.0.1", relay)).await?, kafka.listener("DELAYED")));
+        let authority = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "ca"}, "stringData": {"ca.crt": certificate}});
+        Ok(Self { kafka, postgres, authority, relay })
+    }
+
+    /// The size of the input, and a figure for each job that the shape concerns.
+    pub async fn time(&self, shape: &Shape) -> Result<(u64, [Option<Figure>; 3])> {
+        let app = BareApp::create(&self.kafka, shape.partitions).await?;
+        let stores = Vec::from_iter((0..shape.stores).map(|number| format!("store{number}")));
+        // The cleaner would compete for the processors, and remove the aborted records.
+        let intact = [("min.compaction.lag.ms", "86400000")];
+        let mut topics = Vec::new();
+        for store in &stores {
+            topics.push(app.add_store(store, &intact).await?);
+        }
+        let bytes = input::fill(&self.kafka, &topics, shape).await?;
+
+        let mut figures = [None; 3];
+        let is_for_views = (shape.condition, shape.consumers) != (USUAL.condition, USUAL.consumers);
+        if !is_for_views {
+            figures[0] = Some(self.migration(&app, shape).await?);
+        }
+        if let [topic] = &topics[..] {
+            figures[1] = Some(self.view(topic, shape).await?);
+            if !is_for_views {
+                figures[2] = Some(self.pipeline(topic, shape).await?);
+            }
+        }
+        let client = Client::new(Settings::plain(self.kafka.bootstrap()));
+        let used = client
+            .topics(None)
+            .await?
+            .into_values()
+            .filter(|topic| topic.name.starts_with(&app.id) || topic.name == app.input);
+        client.delete_topics(&used.map(|topic| (topic.name, topic.id)).collect()).await?;
+        Ok((bytes, figures))
+    }
+
+    fn connection(&self, shape: &Shape) -> Value {
+        match shape.link {
+            Link::Plain => json!({"bootstrapServers": self.kafka.bootstrap()}),
+            Link::Tls => {
+                json!({"bootstrapServers": self.kafka.listener("TLS"), "tls": {"caSecretRef": {"name": "ca"}}})
+            }
+            Link::Delayed => json!({"bootstrapServers": format!("127.0.0.1:{}", self.relay)}),
+        }
+    }
+
+    async fn command(&self, command: &str, documents: &str) -> Result<Process> {
+        let file = run::scratch_file("bench.yaml", format!("{documents}\n---\n{}\n", self.authority))?;
+        binary::spawn(&[command, "-c", &file.to_string_lossy()]).await
+    }
+
+    /// `translate` and `verify`, or from the apply to `Verified`.
+    async fn migration(&self, app: &BareApp<'_>, shape: &Shape) -> Result<Figure> {
+        let migration = manifest("bench", &app.spec(json!({"kafka": self.connection(shape)}))).to_string();
+        if shape.is_applied {
+            let Operated(namespace, operator) = Operated::start().await?;
+            let began = Instant::now();
+            namespace.apply(migration).await?;
+            until_true(&namespace, "migrations", "bench", "Verified").await?;
+            return Ok(Figure { seconds: began.elapsed().as_secs_f64(), peak: operator.peak_memory()? });
+        }
+        let began = Instant::now();
+        let copying = finish(self.command("translate", &migration).await?).await?;
+        let verifying = finish(self.command("verify", &migration).await?).await?;
+        Ok(Figure { seconds: began.elapsed().as_secs_f64(), peak: copying.max(verifying) })
+    }
+
+    /// From the start of the gateway, or the apply, until every consumer has read to the end.
+    async fn view(&self, source: &str, shape: &Shape) -> Result<Figure> {
+        let columns =
+            Vec::from_iter(shape.value.fields().into_iter().map(|[name, _, path]| format!("{path} AS {name}")));
+        let statement = format!("SELECT {} FROM \"{source}\" WHERE {}", columns.join(", "), shape.condition);
+        let (name, mut gateway) = (unique("view"), gateway_resource("")?);
+        gateway["spec"]["kafka"] = self.connection(shape);
+        let (address, view) =
+            (format!("127.0.0.1:{}", gateway["spec"]["listener"]["port"]), view(&name, &statement, json!({})));
+
+        let operated = if shape.is_applied { Some(Operated::start().await?) } else { None };
+        let began = Instant::now();
+        let process = match operated {
+            Some(Operated(namespace, operator)) => {
+                namespace.apply(format!("{gateway}\n---\n{view}")).await?;
+                until_true(&namespace, "topicviews", &name, "Ready").await?;
+                operator
+            }
+            None => Gateway::serving_as(gateway, &[view, self.authority.clone()]).await?.process,
+        };
+        try_join_all((0..shape.consumers).map(|_| drain(&address, &name))).await?;
+        Ok(Figure { seconds: began.elapsed().as_secs_f64(), peak: process.peak_memory()? })
+    }
+
+    /// From the start of the command, or the apply, until the last row has committed.
+    async fn pipeline(&self, topic: &str, shape: &Shape) -> Result<Figure> {
+        let fields = Vec::from_iter(shape.value.fields().iter().map(|field| field.join(" ")));
+        let mut rig = Rig::on(&self.kafka, &self.postgres, 0, &fields.join(", ")).await?;
+        (rig.spec["source"]["topic"], rig.spec["kafka"]) = (topic.into(), self.connection(shape));
+        rig.sql("CHECKPOINT").await?;
+
+        let operated = if shape.is_applied { Some(Operated::start().await?) } else { None };
+        let began = Instant::now();
+        let process = match operated {
+            Some(Operated(namespace, operator)) => namespace.apply(rig.manifest()).await.map(|_| operator)?,
+            None => self.command("pipeline", &rig.manifest()).await?,
+        };
+        until_loaded(&rig, shape.records, 0).await?;
+        let figure = Figure { seconds: began.elapsed().as_secs_f64(), peak: process.peak_memory()? };
+        drop(process);
+        rig.sql("DROP TABLE orders").await.map(|_| figure)
+    }
+}
+
+impl Operated {
+    async fn start() -> Result<Self> {
+        let namespace = Namespace::create("bench").await?;
+        let operator = namespace.operator().await?;
+        namespace.apply(view("probe", "SELECT * FROM nothing", json!({"gateway": "none"}))).await?;
+        namespace.wait_for_condition("topicviews", "probe", "Ready", "False").await?;
+        Ok(Self(namespace, operator))
+    }
+}
+
+async fn until_true(namespace: &Namespace, plural: &str, name: &str, kind: &str) -> Result<()> {
+    let is_true = async || Ok(condition(&namespace.get(plural, name).await?, kind)["status"] == "True");
+    poll(&format!("{name} is {kind}"), 20, is_true).await
+}
+
+/// With whole batches, so that the time is the gateway's and not a consumer's.
+async fn drain(address: &str, view: &str) -> Result<()> {
+    let client = Client::new(Settings::plain(address));
+    let (topics, [ends]) = client.topics_with_bounds(&[view], [Bound::End]).await?;
+    let topic = topics.get(view).context("the gateway does not have the view")?;
+    ensure!(ends[view].iter().any(|end| *end > 0), "the view is empty");
+    let spans = ends[view].iter().zip(0..).map(|(end, partition)| Span::new(topic, partition, 0..*end));
+    let mut reader = Reader::new(client, spans.collect());
+    while reader.next().await?.is_some() {}
+    Ok(())
+}
