@@ -19,31 +19,24 @@ fn files(directory: &Path) -> BTreeMap<PathBuf, String> {
         .collect()
 }
 
+fn causey(args: &[&str]) -> String {
+    let output = Command::new(env!("CARGO_BIN_EXE_causey")).args(args).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
 #[test]
 fn the_committed_crds_are_those_of_the_types() {
     let fresh = tempfile::tempdir().unwrap();
-    assert!(
-        Command::new(env!("CARGO_BIN_EXE_causey"))
-            .args(["crds", "--dir"])
-            .arg(fresh.path())
-            .status()
-            .unwrap()
-            .success()
-    );
-    let texts = |directory: &Path| {
-        let definitions = files(directory).into_iter().filter(|(path, _)| !path.ends_with("kustomization.yaml"));
-        definitions.map(|(_, text)| text).collect::<Vec<_>>()
-    };
-    for directory in ["crds", "charts/causey/definitions"] {
-        assert!(texts(fresh.path()) == texts(Path::new(directory)), "{directory} is stale; run make crds");
-    }
+    causey(&["crds", "--dir", fresh.path().to_str().unwrap()]);
+    assert!(files(fresh.path()).into_values().eq(files(Path::new("crds")).into_values()), "run make crds");
+    assert!(causey(&["crds"]) == fs::read_to_string("charts/causey/definitions/crds.yaml").unwrap(), "run make crds");
 }
 
 #[test]
 fn the_field_reference_is_that_of_the_types_and_describes_every_field() {
-    let fresh = Command::new(env!("CARGO_BIN_EXE_causey")).arg("reference").output().unwrap().stdout;
     let committed = fs::read_to_string("docs/reference.md").unwrap();
-    assert!(fresh == committed.as_bytes(), "docs/reference.md is stale; run make crds");
+    assert!(causey(&["reference"]) == committed, "docs/reference.md is stale; run make crds");
     let bare: Vec<_> = committed.lines().filter(|row| row.ends_with("|  |")).collect();
     assert!(bare.is_empty(), "these fields need a doc comment: {bare:#?}");
 }

@@ -19,6 +19,10 @@ rules:
   - apiGroups: [causey.dev]
     resources: [migrations, pipelines, topicviews, viewgateways]
     verbs: [list, watch]
+  # A Migration reads its target.
+  - apiGroups: [causey.dev]
+    resources: [pipelines, topicviews]
+    verbs: [get]
   - apiGroups: [causey.dev]
     resources: [migrations/status, pipelines/status, topicviews/status, viewgateways/status]
     verbs: [update]

@@ -1,7 +1,7 @@
 {{- /* Helm never upgrades what is under crds/, so these are templates. Deleting one would delete every resource. */}}
 {{- if .Values.crds.install }}
-{{- range $path, $_ := .Files.Glob "definitions/*s.yaml" }}
-{{- $crd := $.Files.Get $path | fromYaml }}
+{{- range regexSplit "(?m)^---$" (.Files.Get "definitions/crds.yaml") -1 | compact }}
+{{- $crd := fromYaml . }}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" }}
 {{- $_ := set $crd.metadata "annotations" $keep }}
 ---
