@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
-use kafka_protocol::messages::{FindCoordinatorRequest, MetadataRequest, MetadataResponse};
+use kafka_protocol::messages::{FetchRequest, FindCoordinatorRequest, MetadataRequest, MetadataResponse};
 use kafka_protocol::protocol::Request;
 
 use super::connection::Connection;
@@ -74,6 +74,8 @@ impl Client {
             return Ok(open);
         }
         let connection = Arc::new(Connection::open(&self.settings, address).await?);
+        // Of all that Causey needs, a Fetch by topic id came last. So an older broker is refused before any write.
+        connection.version::<FetchRequest>()?;
         self.connections.lock().unwrap().insert(address.to_owned(), connection.clone());
         Ok(connection)
     }
@@ -160,8 +162,19 @@ impl Client {
         let request = MetadataRequest::default()
             .with_allow_auto_topic_creation(false)
             .with_topics(topics.map(|names| names.iter().map(named).collect()));
-        let response = self.send(&request).await?;
+        let connection = self.any().await?;
+        let response = connection.send(&request).await?;
+        if response.error_code == ResponseError::RebootstrapRequired.code() {
+            self.connections.lock().unwrap().clear();
+            self.brokers.lock().unwrap().clear();
+        }
         check(response.error_code, None, || "describe the cluster".into())?;
+        // Such a broker calls every topic unknown, which must not pass for their having been deleted.
+        if response.brokers.is_empty() {
+            let (address, reason) = (connection.address().to_owned(), "the broker is still starting".into());
+            self.connections.lock().unwrap().remove(&address);
+            return Err(Error::Unreachable { address, reason });
+        }
         let brokers = response.brokers.iter().map(|broker| (broker.node_id.0, address(&broker.host, broker.port)));
         *self.brokers.lock().unwrap() = brokers.collect();
         Ok(response)

@@ -34,17 +34,30 @@ impl Error {
 
     /// Whether the same request may succeed later with nobody's help.
     pub fn is_transient(&self) -> bool {
+        use ResponseError::*;
         match self {
             Self::Unreachable { .. } => true,
-            Self::Refused { code, .. } => code.is_retriable() || *code == ResponseError::ConcurrentTransactions,
+            // The protocol does not call these retriable, although they pass.
+            Self::Refused { code: ConcurrentTransactions | BrokerNotAvailable | RebootstrapRequired, .. } => true,
+            Self::Refused { code, .. } => code.is_retriable(),
             _ => false,
         }
     }
 
-    /// Whether a newer producer has taken the transactional id, or the broker timed the transaction out.
+    /// Whether a newer producer has taken the transactional id, or the broker has given the transaction up.
     pub fn is_fenced(&self) -> bool {
         use ResponseError::*;
-        matches!(self.code(), Some(ProducerFenced | InvalidProducerEpoch | InvalidProducerIdMapping | InvalidTxnState))
+        matches!(
+            self.code(),
+            Some(
+                ProducerFenced
+                    | InvalidProducerEpoch
+                    | InvalidProducerIdMapping
+                    | InvalidTxnState
+                    | TransactionAbortable
+                    | UnknownProducerId
+            )
+        )
     }
 
     /// The reason of the condition that reports this error.

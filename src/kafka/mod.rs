@@ -11,6 +11,8 @@ pub mod reader;
 mod sasl;
 pub mod secrets;
 pub mod settings;
+#[cfg(test)]
+mod tests;
 
 pub use admin::groups::{Committed, Group, Offsets};
 pub use admin::logs::{Bound, Positions};

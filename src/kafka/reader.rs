@@ -27,13 +27,16 @@ pub struct Span {
     pub partition: i32,
     /// As far as was known. The reader looks again if it is wrong.
     pub leader: i32,
+    /// Without it, a deposed leader would go on answering as a follower, however far behind it fell.
+    pub leader_epoch: i32,
     pub offsets: Range<i64>,
 }
 
 impl Span {
     pub fn new(topic: &Topic, partition: i32, offsets: Range<i64>) -> Self {
-        let leader = topic.partitions.get(partition as usize).map_or(-1, |partition| partition.leader);
-        Self { topic: topic.name.clone(), topic_id: topic.id, partition, leader, offsets }
+        let known = topic.partitions.get(partition as usize);
+        let (leader, leader_epoch) = known.map_or((-1, -1), |known| (known.leader, known.leader_epoch));
+        Self { topic: topic.name.clone(), topic_id: topic.id, partition, leader, leader_epoch, offsets }
     }
 
     pub fn offset_count(&self) -> i64 {
@@ -168,17 +171,20 @@ impl Reader {
     }
 
     async fn find_leaders(&mut self) -> Result<BTreeMap<i32, Vec<usize>>> {
-        let open = || self.spans.iter().enumerate().filter(|(_, span)| !span.offsets.is_empty());
-        let names: BTreeSet<&str> = open().map(|(_, span)| span.topic.as_str()).collect();
+        let open = self.spans.iter().filter(|span| !span.offsets.is_empty());
+        let names: BTreeSet<&str> = open.map(|span| span.topic.as_str()).collect();
         let topics = self.client.topics(Some(&Vec::from_iter(names))).await?;
-        let led = open().map(|(index, span)| {
+        let open = self.spans.iter_mut().enumerate().filter(|(_, span)| !span.offsets.is_empty());
+        let led = open.map(|(index, span)| {
             let topic = topics.get(&span.topic).filter(|topic| topic.id == span.topic_id);
             let partition = topic.and_then(|topic| topic.partitions.get(span.partition as usize));
-            partition.map(|partition| (partition.leader, index)).ok_or_else(|| Error::Refused {
+            let partition = partition.ok_or_else(|| Error::Refused {
                 action: format!("read topic {}", span.topic),
                 code: ResponseError::UnknownTopicId,
                 detail: Some("it was deleted or re-created".into()),
-            })
+            })?;
+            (span.leader, span.leader_epoch) = (partition.leader, partition.leader_epoch);
+            Ok((span.leader, index))
         });
         Ok(grouped(led.collect::<Result<Vec<_>>>()?))
     }
@@ -197,6 +203,7 @@ impl Reader {
                 let partitions = run.iter().map(|&index| {
                     FetchPartition::default()
                         .with_partition(self.spans[index].partition)
+                        .with_current_leader_epoch(self.spans[index].leader_epoch)
                         .with_fetch_offset(self.spans[index].offsets.start)
                         .with_partition_max_bytes(partition_bytes as i32)
                 });

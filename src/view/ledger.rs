@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::kafka::batch::{self, Builder, Compression, Decompressor, Headers};
 use crate::kafka::producer::Producer;
 use crate::kafka::reader::{Reader, Span};
-use crate::kafka::{self, Bound, Client, NewTopic, ResponseError, Topic};
+use crate::kafka::{self, Bound, Client, ResponseError, Topic};
 
 pub const TOPIC: &str = "causey.views";
 const VERSION: u32 = 1;
@@ -109,12 +109,9 @@ impl Ledger {
     }
 
     /// Becomes the only writer, and catches up.
-    pub async fn claim(&mut self, client: &Client, brokers: usize) -> Result<Producer, Error> {
+    pub async fn claim(&mut self, client: &Client) -> Result<Producer, Error> {
         if self.topic.is_none() {
-            let configs = [("cleanup.policy".to_owned(), "compact".to_owned())].into();
-            let topic =
-                NewTopic { name: TOPIC.into(), partitions: 1, replication_factor: brokers.min(3) as i16, configs };
-            match client.create_topics(&[topic]).await {
+            match client.create_log(TOPIC, &[]).await {
                 Err(error) if error.code() != Some(ResponseError::TopicAlreadyExists) => return Err(error.into()),
                 _ => client.existing_topics(&[TOPIC]).await?,
             };

@@ -33,6 +33,7 @@ pub struct Topic {
 pub struct Partition {
     /// -1 while there is none.
     pub leader: i32,
+    pub leader_epoch: i32,
     pub replicas: Vec<i32>,
 }
 
@@ -86,6 +87,7 @@ impl Client {
                     topic.partitions.sort_by_key(|partition| partition.partition_index);
                     let partitions = topic.partitions.iter().map(|partition| Partition {
                         leader: partition.leader_id.0,
+                        leader_epoch: partition.leader_epoch,
                         replicas: partition.replica_nodes.iter().map(|node| node.0).collect(),
                     });
                     topics.insert(name.clone(), Topic { name, id: topic.topic_id, partitions: partitions.collect() });
@@ -131,11 +133,18 @@ impl Client {
     /// Asks whether each topic could be created, and creates nothing.
     pub async fn validate_topics(&self, topics: &[NewTopic]) -> Result<Vec<Result<()>>> {
         let request = creation(topics).with_validate_only(true);
-        let response = retry(|| self.send(&request)).await?;
         let outcome = |topic: &kafka_protocol::messages::create_topics_response::CreatableTopicResult| {
             check(topic.error_code, topic.error_message.as_ref(), || format!("create topic {}", topic.name.0))
         };
-        Ok(response.topics.iter().map(outcome).collect())
+        retry(|| async {
+            let outcomes: Vec<Result<()>> = self.send(&request).await?.topics.iter().map(outcome).collect();
+            // While the controller changes, each topic gets an error that says nothing about the topic.
+            match outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).find(|error| error.is_transient()) {
+                Some(passing) => Err(passing.clone()),
+                None => Ok(outcomes),
+            }
+        })
+        .await
     }
 
     /// Creates topics and waits until they show. One that exists already is an error.
@@ -148,6 +157,25 @@ impl Client {
         }
         let names: Vec<&str> = ids.keys().map(String::as_str).collect();
         self.await_topics(&names, |name, topic| topic.is_some_and(|topic| topic.id == ids[name])).await
+    }
+
+    /// Creates a compacted topic of one partition for Causey's own facts, with three replicas or as many as there can be.
+    pub async fn create_log(&self, name: &str, configs: &[(&str, String)]) -> Result<()> {
+        let configs = configs.iter().cloned().chain([("cleanup.policy", "compact".into())]);
+        let configs = configs.map(|(name, value)| (name.to_owned(), value)).collect();
+        let mut topic = [NewTopic { name: name.to_owned(), partitions: 1, replication_factor: 3, configs }];
+        // Metadata leaves out a broker that is restarting, so only the controller knows how many there are.
+        loop {
+            match self.create_topics(&topic).await {
+                Err(error)
+                    if error.code() == Some(ResponseError::InvalidReplicationFactor)
+                        && topic[0].replication_factor > 1 =>
+                {
+                    topic[0].replication_factor -= 1;
+                }
+                created => return created.map(drop),
+            }
+        }
     }
 
     /// Deletes topics by id, so that a namesake is safe, and waits until they are gone. Those gone already are fine.
@@ -171,14 +199,17 @@ impl Client {
         self.await_topics(&names, |name, topic| topic.is_none_or(|topic| topic.id != topics[name])).await.map(drop)
     }
 
-    /// Raises a topic's partition count.
+    /// Raises a topic's partition count. One that has as many already is fine.
     pub async fn grow_topic(&self, name: &str, partitions: i32) -> Result<()> {
         let topic =
             CreatePartitionsTopic::default().with_name(text(name)).with_count(partitions).with_assignments(None);
         let request = CreatePartitionsRequest::default().with_timeout_ms(TIMEOUT_MS).with_topics(vec![topic]);
         retry(|| async {
             let result = only(self.send(&request).await?.results)?;
-            check(result.error_code, result.error_message.as_ref(), || format!("add partitions to topic {name}"))
+            let grown =
+                check(result.error_code, result.error_message.as_ref(), || format!("add partitions to topic {name}"));
+            // As a second attempt is told when the answer to the first was lost.
+            absent_on(&[ResponseError::InvalidPartitions], grown).map(drop)
         })
         .await
     }

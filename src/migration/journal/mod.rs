@@ -3,7 +3,6 @@
 mod facts;
 mod format;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use facts::{Copy, Cutover, Ending, Facts, Mark, Point, Successor};
@@ -13,7 +12,7 @@ use super::error::{Error, Result};
 use crate::kafka::batch::{Builder, Compression, Decompressor, Headers, put_body};
 use crate::kafka::producer::Producer;
 use crate::kafka::reader::{Reader, Span};
-use crate::kafka::{Bound, Client, NewTopic, Topic};
+use crate::kafka::{Bound, Client, Topic};
 
 const PREFIX: &str = "causey.journal.";
 const MAX_BATCH_BYTES: usize = 8 << 20;
@@ -100,18 +99,12 @@ impl Journal {
     /// Fences every earlier writer. What was decided before this must be decided again, after a refresh.
     pub async fn claim(&mut self) -> Result<()> {
         if self.topic.is_none() {
-            let brokers = self.client.metadata(Some(&[])).await?.brokers.len();
             let configs = [
-                ("cleanup.policy", "compact".to_owned()),
                 ("max.message.bytes", MAX_BATCH_BYTES.to_string()),
                 // Checkpoints supersede each other fast, and only closed segments are compacted.
                 ("segment.bytes", (2 * MAX_BATCH_BYTES).to_string()),
             ];
-            let configs = BTreeMap::from(configs.map(|(name, value)| (name.to_owned(), value)));
-            let replication_factor = brokers.min(3) as i16;
-            self.client
-                .create_topics(&[NewTopic { name: self.name.clone(), partitions: 1, replication_factor, configs }])
-                .await?;
+            self.client.create_log(&self.name, &configs).await?;
         }
         self.producer = Some(Producer::claim(&self.client, &self.name).await?);
         Ok(())

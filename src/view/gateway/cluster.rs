@@ -92,7 +92,7 @@ impl Cluster {
             let producer = match &writer {
                 Some(producer) => producer,
                 None => {
-                    let producer = self.ledger.claim(client, self.brokers.len()).await?;
+                    let producer = self.ledger.claim(client).await?;
                     // Another replica may have done the work meanwhile.
                     self.observe(client, topics).await?;
                     writer.insert(producer)
