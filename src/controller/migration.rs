@@ -71,6 +71,7 @@ impl Reconciler for Migrations {
         let settings = match Settings::resolve(&spec.kafka, &secrets).await {
             Ok(settings) => settings,
             Err(why) => {
+                secrets.answered()?;
                 self.workers.stop(object).await;
                 return Ok(Verdict::unresolved(object, why));
             }
@@ -88,6 +89,7 @@ impl Reconciler for Migrations {
             (TargetType::TopicView, Some(name)) => {
                 if let Some(found) = scope.beside::<TopicView>(object).get_opt(name).await? {
                     view = Some(Definition::resolve(&found, &secrets).await);
+                    secrets.answered()?;
                     related.push(json!(bare(&found)));
                 }
             }

@@ -41,6 +41,7 @@ impl Reconciler for Pipelines {
         let config = match Config::resolve(object, &secrets).await {
             Ok(config) => config,
             Err(why) => {
+                secrets.answered()?;
                 // An engine must not outlive its spec, but it may outlast a Secret that cannot be read just now.
                 if !is_observed(object) {
                     self.workers.stop(object).await;

@@ -14,11 +14,30 @@ use crate::kafka::secrets::{Secret, Secrets, Unresolved};
 pub struct ApiSecrets {
     api: Api<v1::Secret>,
     read: Mutex<BTreeMap<String, v1::Secret>>,
+    outage: Mutex<Option<kube::Error>>,
 }
 
 impl ApiSecrets {
     pub fn new(api: Api<v1::Secret>) -> Self {
-        Self { api, read: Mutex::default() }
+        Self { api, read: Mutex::default(), outage: Mutex::default() }
+    }
+
+    /// Fails if the API server has left a lookup unanswered. That says nothing about the Secret, so a reconcile must
+    /// end there and leave its worker as it is.
+    pub fn answered(&self) -> kube::Result<()> {
+        self.outage.lock().unwrap().take().map_or(Ok(()), Err)
+    }
+
+    fn unreadable(&self, name: &str, error: kube::Error) -> Unresolved {
+        let why = Unresolved(format!("cannot read Secret {name}: {error}"));
+        let is_refusal = match &error {
+            kube::Error::Api(status) => matches!(status.code, 400 | 403),
+            error => matches!(error, kube::Error::BuildRequest(_)),
+        };
+        if !is_refusal {
+            *self.outage.lock().unwrap() = Some(error);
+        }
+        why
     }
 
     /// Those that a worker pod needs in order to resolve the same spec.
@@ -33,7 +52,7 @@ impl Secrets for ApiSecrets {
             return Ok(Some(secret.clone().into()));
         }
         let found = self.api.get_opt(name).await;
-        let Some(secret) = found.map_err(|error| Unresolved(format!("cannot read Secret {name}: {error}")))? else {
+        let Some(secret) = found.map_err(|error| self.unreadable(name, error))? else {
             return Ok(None);
         };
         let mut annotations = secret.metadata.annotations.unwrap_or_default();

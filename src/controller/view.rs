@@ -141,6 +141,7 @@ impl Reconciler for Gateways {
 
         let secrets = scope.secrets(object);
         let resolved = Endpoints::resolve(&object.spec, &secrets).await;
+        secrets.answered()?;
         // While a Secret cannot be read, a running gateway keeps its connection, and its views follow their specs.
         let (endpoints, unresolved) = match (resolved, self.board.read(&key).endpoints.clone()) {
             (Ok(endpoints), _) => (endpoints, None),
@@ -153,6 +154,7 @@ impl Reconciler for Gateways {
         let views = self.board.views_of(&key);
         let views: Vec<_> = views.iter().map(Arc::as_ref).collect();
         let config = Config::resolve(object, endpoints.clone(), &views, &secrets).await;
+        secrets.answered()?;
         let (generation, lacks_secret) = (config.generation, config.views.iter().any(|view| view.masking_key.is_err()));
 
         let related = views.iter().filter(|_| scope.fleet.is_some()).map(|view| json!(bare(*view))).collect();
