@@ -15,6 +15,17 @@ demo:
 bench:
 	cargo run --locked --release --example bench -- $(AREAS) $(OPTIONS)
 
+# Runs each of TARGETS for SECONDS. The corpus, and any input that fails, stay in target/fuzz.
+TARGETS = batches store_keys offset_metadata requests sql records
+SECONDS = 600
+.PHONY: fuzz
+fuzz:
+	RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/fuzz/instrument cargo build --locked --example fuzz --features libfuzzer-sys/link_libfuzzer
+	for target in $(TARGETS); do \
+		mkdir -p target/fuzz/$$target && FUZZ_TARGET=$$target target/debug/examples/fuzz target/fuzz/$$target \
+			-max_total_time=$(SECONDS) -max_len=512 -len_control=0 -timeout=60 -artifact_prefix=target/fuzz/$$target- || exit; \
+	done
+
 # Writes all that is generated from the resources' types.
 crds:
 	cargo run --locked --bin causey -- crds --dir crds

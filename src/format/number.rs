@@ -158,6 +158,7 @@ pub fn float<F: Float>(text: &str) -> Result<F, Error> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -200,6 +201,7 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
         #[test]
         fn every_printed_double_comes_back(value: f64) {
             for text in [format!("{value}"), format!("{value:e}"), format!("{value:.16e}")] {

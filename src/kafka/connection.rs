@@ -41,13 +41,19 @@ pub async fn dial(settings: &Settings, address: &str) -> Result<Box<dyn Stream>>
     connected.map_err(|error| Error::Unreachable { address: address.to_owned(), reason: error.to_string() })
 }
 
-/// Reads one request or response, without its length.
-pub async fn read_frame(stream: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<Bytes> {
+/// Reads the length in front of a request or response.
+pub async fn read_length(stream: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<usize> {
     let length = stream.read_u32().await? as usize;
     if length > limit {
         let why = format!("a message of {length} bytes is past the limit of {limit}; does only one side use TLS?");
         return Err(io::Error::new(io::ErrorKind::InvalidData, why));
     }
+    Ok(length)
+}
+
+/// Reads one response, without its length.
+pub async fn read_frame(stream: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<Bytes> {
+    let length = read_length(stream, limit).await?;
     let mut frame = BytesMut::with_capacity(length).limit(length);
     while frame.has_remaining_mut() {
         if stream.read_buf(&mut frame).await? == 0 {

@@ -5,7 +5,7 @@
 
 mod config;
 mod consume;
-mod convert;
+pub mod convert;
 mod error;
 mod load;
 pub mod preview;

@@ -75,7 +75,7 @@ pub async fn preview(pipeline: &Pipeline, client: Client, count: usize) -> Resul
 }
 
 #[derive(Default)]
-pub(super) struct TextRows(pub Vec<Row>);
+pub struct TextRows(pub Vec<Row>);
 
 impl Sink for TextRows {
     fn start_row(&mut self) -> Result<(), Fault> {

@@ -39,9 +39,9 @@ async fn kubectl_reaches_the_api_server() -> Result<()> {
 }
 
 #[tokio::test]
-async fn ci_script_passes_shellcheck() -> Result<()> {
+async fn ci_and_fuzz_scripts_pass_shellcheck() -> Result<()> {
     let mut shellcheck = Command::new(conda::install("shellcheck", &["shellcheck"]).await?.join("shellcheck"));
-    shellcheck.arg(run::repository().join(".ci/run"));
+    shellcheck.current_dir(run::repository()).args([".ci/run", "fuzz/instrument"]);
     output(shellcheck).await?.success().map(drop)
 }
 

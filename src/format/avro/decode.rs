@@ -155,10 +155,7 @@ impl<'a> Decoder<'a> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-    use crate::format::json::Raw;
 
     const ORDER: &str = r#"{"type":"record","name":"Order","namespace":"shop","fields":[
         {"name":"id","type":"long"},
@@ -208,14 +205,5 @@ mod tests {
         let nulls = json(r#"{"type":"array","items":"null"}"#, b"\xFE\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x7F");
         assert_eq!(nulls, Err(Error::TooLarge));
         assert_eq!(json(ORDER, &b"\x00\x00\x00\x00\x00\x02".repeat(1000)), Err(Error::TooDeep));
-    }
-
-    proptest! {
-        #[test]
-        fn any_bytes_give_json_or_an_error(datum in proptest::collection::vec(0..5_u8, 0..12)) {
-            if let Ok(json) = json(ORDER, &datum) {
-                prop_assert!(Raw::parse(json.as_bytes()).is_ok());
-            }
-        }
     }
 }

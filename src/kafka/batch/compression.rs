@@ -12,6 +12,8 @@ pub const MAX_DECOMPRESSED_BYTES: usize = 128 << 20;
 
 /// Java frames snappy as this, two version numbers, and blocks that each have a length in front.
 const XERIAL_MAGIC: &[u8] = b"\x82SNAPPY\0";
+/// Three bytes stand for 64 at most.
+const SNAPPY_BEST_RATIO: usize = 22;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Compression {
@@ -94,6 +96,9 @@ fn unsnap(input: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
     let mut block = |block: &[u8]| {
         let (start, end) = (out.len(), out.len() + snap::raw::decompress_len(block)?);
         within_cap(end)?;
+        if end - start > block.len() * SNAPPY_BEST_RATIO {
+            return Err(io::Error::other("a block claims more than it can hold"));
+        }
         out.resize(end, 0);
         snap::raw::Decoder::new().decompress(block, &mut out[start..])?;
         Ok(())

@@ -1,5 +1,4 @@
 use kafka_protocol::messages::fetch_response::AbortedTransaction;
-use proptest::prelude::*;
 
 use super::*;
 
@@ -33,26 +32,6 @@ fn decode(bytes: Vec<u8>) -> Result<Vec<Plain>, Error> {
 
 fn one(key: &[u8]) -> [Plain; 1] {
     [(0, Some(key.to_vec()), None, vec![])]
-}
-
-proptest! {
-    #[test]
-    fn records_survive_every_compression(records in prop::collection::vec(any::<Plain>(), 1..4), id in 0..5usize) {
-        prop_assert_eq!(decode(encode(&records, Compression::ALL[id], |_| {})).unwrap(), records);
-    }
-
-    #[test]
-    fn a_garbled_payload_never_panics(payload in any::<Vec<u8>>(), attributes in 0..8i16, count in any::<i32>()) {
-        let mut bytes = Vec::new();
-        Header { attributes, count, ..Header::default() }.put_batch(&payload, &mut bytes);
-        prop_assert!(decode(bytes).map_or(true, |records| records.len() == count.max(0) as usize));
-    }
-}
-
-#[test]
-fn a_cut_off_last_batch_is_left_out() {
-    let batch = encode(&one(b"k"), Compression::None, |_| {});
-    assert_eq!(decode([&batch[..], &batch[..batch.len() - 1]].concat()).unwrap(), one(b"k"));
 }
 
 #[test]

@@ -42,24 +42,3 @@ impl Metadata {
         BASE64_STANDARD.encode(bytes)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #[test]
-        fn metadata_survives_encoding(time: i64, frontiers in prop::collection::btree_map(".{0,9}", any::<i64>(), 0..4)) {
-            let metadata = Metadata { time, frontiers };
-            prop_assert_eq!(Metadata::decode(&metadata.encode()), Some(metadata));
-        }
-
-        #[test]
-        fn metadata_that_is_cut_short_is_not_taken_for_whole(cut in 10..25usize) {
-            let whole = BASE64_STANDARD.decode(Metadata { time: 1, frontiers: [("s".into(), 2)].into() }.encode()).unwrap();
-            prop_assert_eq!(Metadata::decode(&BASE64_STANDARD.encode(&whole[..cut])), None);
-        }
-    }
-}

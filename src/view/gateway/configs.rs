@@ -1,5 +1,7 @@
 //! DescribeConfigs. A view keeps its records as long as its source does, and says so.
 
+use std::collections::HashSet;
+
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResult;
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
@@ -24,6 +26,9 @@ pub async fn answer(call: Call, mut request: DescribeConfigsRequest) -> Result<D
     let is_withheld =
         |asked: &mut DescribeConfigsResource| asked.resource_type != TOPIC || !catalog.shows(&asked.resource_name);
     let withheld: Vec<_> = request.resources.extract_if(.., is_withheld).collect();
+    // A few bytes that repeat a name would bring all of its configs again.
+    let mut seen = HashSet::new();
+    request.resources.retain(|asked| seen.insert(asked.resource_name.clone()));
     let mut response = call.session.relay.send(&call.header, &request, call.version).await?;
     for result in response.results.iter_mut().filter(|result| result.error_code == 0) {
         let Some(view) = catalog.views.get(result.resource_name.as_str()) else { continue };

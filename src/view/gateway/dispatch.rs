@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use futures::FutureExt;
 use kafka_protocol::messages::{ApiKey, ApiVersionsResponse, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
+use super::request::{self, Incoming, Parsed};
 use super::session::{Reply, Session};
-use super::{addresses, configs, fetch, metadata, offsets, shape, versions, writes};
-use crate::kafka::{Error, Result, connection};
+use super::{addresses, configs, fetch, metadata, offsets, versions, writes};
+use crate::kafka::{Result, connection};
 
 /// A request, and the session on which it came.
 #[derive(Clone)]
@@ -25,18 +26,12 @@ pub struct Call {
 
 /// Whatever must reach the broker in order has been queued when this returns.
 pub async fn dispatch(session: &Arc<Session>, frame: Bytes) -> Result<Reply> {
-    let mut start = frame.get(..8).ok_or_else(|| Error::Protocol("a request is shorter than a header".into()))?;
-    let (number, version, correlation_id) = (start.get_i16(), start.get_i16(), start.get_i32());
-    let key = match ApiKey::try_from(number) {
-        Ok(key) if versions::served(key).is_some_and(|served| served.contains(&version)) => key,
-        Ok(ApiKey::ApiVersions) => {
+    let Parsed { key, version, header, body } = match request::parse(frame.clone())? {
+        Incoming::Served(parsed) => parsed,
+        Incoming::TooNew { correlation_id } => {
             return Ok(std::future::ready(respond(correlation_id, &versions::too_new(), 0)).boxed());
         }
-        _ => return Err(Error::Protocol(format!("the gateway does not serve version {version} of API {number}"))),
     };
-    let mut body = frame.clone();
-    let header = RequestHeader::decode(&mut body, key.request_header_version(version));
-    let header = header.map_err(|_| Error::Protocol(format!("the header of a {key:?} request is garbled")))?;
     let call = Call { session: session.clone(), header, version, key, frame, body };
     Ok(match key {
         ApiKey::ApiVersions => api_versions(call),
@@ -79,14 +74,8 @@ fn respond<M: Encodable + HeaderVersion>(correlation_id: i32, response: &M, vers
 }
 
 impl Call {
-    /// The error does not quote the decoder, which could quote the request.
     pub fn decode<R: Decodable>(&self) -> Result<R> {
-        let decoded = shape::is_sound(self.key, self.version, &self.body)
-            .then(|| R::decode(&mut self.body.clone(), self.version).ok());
-        decoded.flatten().ok_or_else(|| {
-            let (key, most) = (self.key, shape::MAX_ELEMENTS);
-            Error::Protocol(format!("a {key:?} request is garbled, or lists more than {most} topics and partitions"))
-        })
+        request::decode(self.key, self.version, self.body.clone())
     }
 
     pub fn respond<M: Encodable + HeaderVersion>(&self, response: &M) -> Result<Option<Bytes>> {

@@ -20,6 +20,7 @@ mod metadata;
 mod metrics;
 mod offsets;
 mod relay;
+pub mod request;
 mod roster;
 mod session;
 mod shape;

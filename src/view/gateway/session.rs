@@ -11,11 +11,10 @@ use tokio::sync::mpsc;
 
 use super::feed::Feed;
 use super::relay::{self, Relay};
-use super::{Gateway, dispatch};
+use super::{Gateway, dispatch, request};
 use crate::kafka::connection::{self, Stream};
 use crate::kafka::{Error, Result};
 
-pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 /// More than a producer keeps in flight.
 const PIPELINE: usize = 8;
 /// How long a client is held while its broker is down. Some clients take a prompt close for a fatal error.
@@ -47,7 +46,7 @@ pub async fn serve(gateway: Arc<Gateway>, client: Box<dyn Stream>, broker: Optio
         let mut input = BufReader::with_capacity(4096, input);
         let patience = loop {
             let frame = tokio::select! {
-                frame = connection::read_frame(&mut input, MAX_REQUEST_BYTES) => frame,
+                frame = request::read(&mut input) => frame,
                 // The broker's last words, such as why a sign-in failed, are still to be passed on.
                 () = session.relay.closed() => break Duration::from_secs(1),
             };
