@@ -40,8 +40,12 @@ fn every_property_holds_for_seeded_input() {
     use proptest::test_runner::{RngSeed, TestRunner};
 
     for (name, property) in PROPERTIES {
-        let config =
-            ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() };
+        let config = ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        };
         let outcome = TestRunner::new(config).run(&prop::collection::vec(any::<u64>(), 64), |words| {
             let bytes = Vec::from_iter(words.into_iter().flat_map(u64::to_le_bytes));
             property(&mut Unstructured::new(&bytes)).map_err(|error| TestCaseError::reject(error.to_string()))

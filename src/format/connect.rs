@@ -6,10 +6,13 @@ use std::collections::HashMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
+use super::avro::MAX_JSON_BYTES;
 use super::avro::logical::{self, Clock, DAY, MICROSECOND, MILLISECOND};
 use super::json::{self, Kind, Raw};
+
+const MAX_SCHEMA_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -17,6 +20,12 @@ pub enum Error {
     Schema,
     #[error("a Kafka Connect envelope with a decimal that cannot be read")]
     Decimal,
+    #[error(
+        "a Kafka Connect envelope with more than {} MiB of schema or {} MiB of decoded payload",
+        MAX_SCHEMA_BYTES >> 20,
+        MAX_JSON_BYTES >> 20
+    )]
+    TooLarge,
     #[error(transparent)]
     Json(#[from] json::Error),
 }
@@ -28,9 +37,13 @@ struct Schema {
     name: Option<String>,
     #[serde(default)]
     parameters: HashMap<String, String>,
-    #[serde(default)]
-    fields: Vec<Schema>,
+    #[serde(default, deserialize_with = "by_name")]
+    fields: HashMap<String, Schema>,
     items: Option<Box<Schema>>,
+}
+
+fn by_name<'de, D: Deserializer<'de>>(fields: D) -> Result<HashMap<String, Schema>, D::Error> {
+    Ok(Vec::<Schema>::deserialize(fields)?.into_iter().map(|schema| (schema.field.clone(), schema)).collect())
 }
 
 /// Keeps the last schema that it saw, since a topic's records mostly share one.
@@ -43,6 +56,9 @@ pub struct Unwrapper {
 impl Unwrapper {
     /// Appends the payload, with its logical types written as [`super::avro`] writes them.
     pub fn unwrap(&mut self, schema: Raw, payload: Raw, out: &mut Vec<u8>) -> Result<(), Error> {
+        if schema.bytes().len() > MAX_SCHEMA_BYTES {
+            return Err(Error::TooLarge);
+        }
         if self.written != schema.bytes() {
             let parsed: Option<Schema> = serde_json::from_slice(schema.bytes()).map_err(|_| Error::Schema)?;
             *self = Unwrapper { written: schema.bytes().to_vec(), schema: parsed.unwrap_or_default() };
@@ -53,6 +69,9 @@ impl Unwrapper {
 
 impl Schema {
     fn write(&self, value: Raw, out: &mut Vec<u8>) -> Result<(), Error> {
+        if out.len() > MAX_JSON_BYTES {
+            return Err(Error::TooLarge);
+        }
         let start = out.len() + 1;
         let separate = |out: &mut Vec<u8>| out.extend((out.len() > start).then_some(b','));
         match (value.kind(), &self.items) {
@@ -62,8 +81,7 @@ impl Schema {
                     separate(out);
                     out.extend_from_slice(name.bytes());
                     out.push(b':');
-                    let name = name.text()?;
-                    match self.fields.iter().find(|schema| schema.field == name) {
+                    match self.fields.get(&*name.text()?) {
                         Some(schema) => schema.write(member, out),
                         None => Schema::default().write(member, out),
                     }

@@ -4,12 +4,17 @@
 
 use std::borrow::Cow;
 
+/// As many as a spreadsheet has.
+pub const MAX_COLUMNS: usize = 16_384;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("not valid CSV: the quote that opens column {0} is never closed")]
     Unclosed(usize),
     #[error("not valid CSV: column {0} goes on after its closing quote; is the delimiter right?")]
     AfterQuote(usize),
+    #[error("CSV with more than {MAX_COLUMNS} columns")]
+    TooWide,
 }
 
 /// A cell's text, or `None` where nothing was written, not even quotes.
@@ -27,11 +32,16 @@ impl<'a> Rows<'a> {
     }
 
     /// Replaces `cells` with the next row that is not blank, or returns false. Spaces outside quotes are padding.
+    ///
+    /// A spreadsheet writes a blank row as nothing but delimiters.
     pub fn read(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<bool, Error> {
         cells.clear();
         loop {
             self.skip_padding();
             let column = cells.len() + 1;
+            if column > MAX_COLUMNS {
+                return Err(Error::TooWide);
+            }
             cells.push(if self.rest.starts_with('"') { Some(self.quoted(column)?) } else { self.bare() });
             let end = self.rest.bytes().next();
             self.rest = match end {
@@ -39,11 +49,11 @@ impl<'a> Rows<'a> {
                 Some(_) => return Err(Error::AfterQuote(column)),
                 None => "",
             };
-            match (end, &cells[..]) {
-                (Some(byte), _) if byte == self.delimiter => {}
-                (Some(_), [None]) => cells.clear(),
-                (None, [None]) => return Ok(false),
-                _ => return Ok(true),
+            match end {
+                Some(byte) if byte == self.delimiter => {}
+                _ if cells.iter().any(Option::is_some) => return Ok(true),
+                Some(_) => cells.clear(),
+                None => return Ok(false),
             }
         }
     }

@@ -4,6 +4,7 @@ pub mod avro;
 pub mod connect;
 pub mod csv;
 pub mod json;
+pub mod name;
 pub mod number;
 pub mod registry;
 pub mod time;

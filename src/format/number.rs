@@ -146,9 +146,13 @@ pub fn float<F: Float>(text: &str) -> Result<F, Error> {
     if size == 0.0 || size.is_infinite() {
         return Err(Error::OutOfRange);
     }
-    // Printers give either the shortest digits that identify a value, or a fixed number of them.
+    // Printers give either the shortest digits that identify a value, or a fixed number of them. Where two shortest
+    // ones are equally near, some take the even one and some the larger.
     let places = (written.precision() - 1).min(1000) as usize;
-    if written.is_written(zmij::Buffer::new().format(value)) || written.is_written(&format!("{value:.places$e}")) {
+    if written.is_written(zmij::Buffer::new().format(value))
+        || written.is_written(&format!("{value:e}"))
+        || written.is_written(&format!("{value:.places$e}"))
+    {
         Ok(value)
     } else {
         Err(Error::Rounded)
@@ -184,6 +188,7 @@ mod tests {
     fn float_is_refused_when_it_would_lose_a_written_digit() {
         assert_eq!(float::<f64>("249.99"), Ok(249.99));
         assert_eq!(float::<f64>("0.10000000000000001"), Ok(0.1));
+        assert_eq!(float::<f64>("156842099844.01563"), float::<f64>("156842099844.01562"));
         assert_eq!(float::<f64>("-Infinity"), Ok(f64::NEG_INFINITY));
         assert_eq!(float::<f64>("9007199254740993"), Err(Error::Rounded));
         assert_eq!(float::<f32>("16777217"), Err(Error::Rounded));

@@ -162,6 +162,10 @@ fn since_epoch(count: Decimal, unit: i64) -> Result<Moment, Error> {
 fn by_pattern(pattern: &str, text: &str) -> Result<Moment, Error> {
     let parts = BrokenDownTime::parse(pattern, text).map_err(|_| Error::Mismatch)?;
     let clock = parts.to_datetime().map_err(|_| Error::Mismatch)?;
+    // A zone's name would be dropped.
+    if parts.offset().is_none() && parts.iana_time_zone().is_some() {
+        return Err(Error::Mismatch);
+    }
     // `%Y` would read a two-digit year as one of the first century.
     if clock.year() < 100 && !text.contains(&format!("{:04}", clock.year())) {
         return Err(Error::Mismatch);
@@ -219,7 +223,7 @@ mod tests {
         }
         assert_eq!(read("%d/%m/%Y", "01/02/2025").unwrap().date().unwrap().to_string(), "2025-02-01");
         assert_eq!(read("%d/%m/%Y", "01/02/25"), Err(Error::Mismatch));
-        for format in ["dd/MM/yyyy", "%H:%M", "%d/%m/%Y %J", "epoch"] {
+        for format in ["dd/MM/yyyy", "%H:%M", "%d/%m/%Y %J", "%F %T %Q", "epoch"] {
             assert_eq!(Notation::named(format), None, "{format}");
         }
     }

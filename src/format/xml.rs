@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::json::{Step, same_but_for_case};
+use super::json::Step;
+use super::name::same_name;
 
 /// How deeply elements may nest.
 pub const MAX_DEPTH: usize = 200;
@@ -110,7 +111,7 @@ impl Selector {
 
 #[inline]
 fn matches(wanted: &str, written: &str) -> bool {
-    let same = |a: &str, b: &str| a == b || same_but_for_case(a, b);
+    let same = |a: &str, b: &str| a == b || same_name(a, b);
     same(wanted, written)
         || written.bytes().position(|byte| byte == b':').is_some_and(|at| same(wanted, &written[at + 1..]))
 }

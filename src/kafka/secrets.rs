@@ -64,11 +64,13 @@ impl From<k8s_openapi::api::core::v1::Secret> for Secret {
 }
 
 impl Secret {
-    /// A key's text, without the line ending that `echo` and editors leave.
+    /// A key's text, without the byte-order mark and the line ending that `echo` and editors leave.
     pub fn text(&self, key: &str) -> Result<Hidden, Unresolved> {
         let name = &self.name;
         let value = self.data.get(key).ok_or_else(|| Unresolved(format!("Secret {name} has no key {key}")))?;
-        let text = str::from_utf8(value).map_err(|_| Unresolved(format!("key {key} of Secret {name} is not text")))?;
+        let (text, _, false) = encoding_rs::UTF_8.decode(value) else {
+            return Err(Unresolved(format!("key {key} of Secret {name} is not text")));
+        };
         Ok(Hidden(text.trim_end_matches(['\r', '\n']).to_owned()))
     }
 

@@ -125,7 +125,7 @@ fn print(preview: &Preview) {
     output::line(&format!("{view} keeps {kept} of the last {scanned} records of {source}, and cannot handle {failed}"));
     for field in &preview.missing_fields {
         output::line(&format!(
-            "warning: no record has a field {field}; check its spelling and case, and put text in single quotes"
+            "warning: no record has a field {field}; check its spelling, and put text in single quotes"
         ));
     }
 }

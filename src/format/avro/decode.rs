@@ -11,6 +11,9 @@ impl Schema {
     /// Appends one datum as plain JSON: a union is its branch's value, a decimal is an exact number, dates and times
     /// are ISO 8601 strings, and bytes are base64. After an error, `out` holds part of the value.
     pub fn to_json(&self, datum: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
+        if datum.len() > MAX_JSON_BYTES {
+            return Err(Error::TooLarge);
+        }
         let mut decoder = Decoder { named: &self.named, input: Input(datum), limit: out.len() + MAX_JSON_BYTES, out };
         decoder.value(&self.root, 0)?;
         if decoder.input.0.is_empty() { Ok(()) } else { Err(Error::Malformed("bytes left over after the value")) }

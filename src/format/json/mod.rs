@@ -176,14 +176,6 @@ fn with_quotes<'a>(name: &[u8], json: &'a [u8]) -> Raw<'a> {
     Raw(&json[start - 1..start + name.len() + 1])
 }
 
-/// Whether two field names are equal once letter case is set aside.
-pub fn same_but_for_case(a: &str, b: &str) -> bool {
-    if a.is_ascii() && b.is_ascii() {
-        return a.eq_ignore_ascii_case(b);
-    }
-    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

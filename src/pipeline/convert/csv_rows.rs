@@ -4,7 +4,8 @@ use super::Fault;
 use super::field::Value;
 use crate::api::pipeline::Format;
 use crate::format::csv::{Cell, Rows};
-use crate::format::json::{Step, same_but_for_case};
+use crate::format::json::Step;
+use crate::format::name::same_name;
 
 pub struct CsvLayout {
     delimiter: u8,
@@ -94,6 +95,13 @@ impl CsvLayout {
             let (found, hint) = (cells.len(), self.delimiter_hint(cells));
             return Err(Fault::of_record(format_args!("CSV with {found} columns, not {width}{hint}")));
         }
+        let is_beyond = |column: &Step| matches!(column, Step::Index(position) if *position >= cells.len());
+        if self.columns.iter().any(is_beyond)
+            && let hint = self.delimiter_hint(cells)
+            && !hint.is_empty()
+        {
+            return Err(Fault::of_record(format_args!("CSV with only {} columns{hint}", cells.len())));
+        }
         let is_own_name = |(column, cell): (&Step, &Cell)| matches!(column, Step::Key(name) if is_named(cell, name));
         if number == 1 && !self.header && self.columns.iter().zip(cells).all(is_own_name) {
             return Err(Fault::of_record("CSV that starts with the fields' names; set format.header to true"));
@@ -114,5 +122,5 @@ fn is_position(column: &Step) -> bool {
 }
 
 fn is_named(cell: &Cell, name: &str) -> bool {
-    cell.as_deref().is_some_and(|text| same_but_for_case(text, name))
+    cell.as_deref().is_some_and(|text| same_name(text, name))
 }

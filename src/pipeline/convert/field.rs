@@ -126,7 +126,7 @@ impl Field {
 
     #[inline]
     fn parse<'a>(&self, written: &'a str) -> Result<Datum<'a>, Misfit> {
-        let text = written.trim_ascii();
+        let text = written.trim();
         Ok(match self.kind {
             FieldType::String => characters(written)?,
             FieldType::Varchar(limit) | FieldType::Char(limit) => match written.chars().count() {

@@ -6,7 +6,8 @@ use super::field::Field;
 use super::path::Path;
 use super::{CsvLayout, JsonLayout};
 use crate::api::pipeline::{self, FormatType, KeyFormat, PipelineSpec};
-use crate::format::json::{Step, same_but_for_case};
+use crate::format::json::Step;
+use crate::format::name::same_name;
 use crate::format::xml;
 
 /// PostgreSQL cuts a longer name short without an error.
@@ -97,7 +98,7 @@ impl Mapping {
         if SYSTEM_COLUMNS.contains(&spec.name.as_str()) {
             return Err("PostgreSQL reserves that name; choose another, and give this one as the path".into());
         }
-        if self.fields.iter().any(|field| same_but_for_case(&field.name, &spec.name)) {
+        if self.fields.iter().any(|field| same_name(&field.name, &spec.name)) {
             return Err("another field has the same name, letter case aside".into());
         }
         let own_name = vec![Step::Key(spec.name.clone())];

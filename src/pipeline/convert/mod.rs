@@ -236,6 +236,8 @@ fn decode<'a>(value: &'a [u8], encoding: &'static Encoding) -> Result<Cow<'a, st
     match encoding.decode(value) {
         (_, used, true) => Err(Fault::of_record(format_args!("not {} text; check format.encoding", used.name()))),
         (text, ..) if text.trim_ascii_start().is_empty() => Err(Fault::of_record("empty")),
+        // A tool that adds a mark does not always look for one.
+        (text, ..) if text.starts_with('\u{feff}') => Ok(text.trim_start_matches('\u{feff}').to_owned().into()),
         (text, ..) => Ok(text),
     }
 }

@@ -43,26 +43,63 @@ fn one(field: Json, value: &str) -> Result<String, String> {
 fn json_gives_the_same_rows_however_it_is_laid_out() {
     for value in [
         "[{\"id\":1,\"item\":\"é\"},{\"id\":2}]",
-        "\u{feff}{\"ID\":\" 1 \",\"Item\":\"\\u00e9\"}\r\n\r\n{\"id\":2.0,\"item\":null}\r\n",
+        "{\"id\":\" 1 \",\"item\":\"\\u00e9\"}\n{\"id\":2.0,\"item\":null}",
         "[\n  {\"id\": 1, \"item\": \"é\"},\n  {\"schema\": null, \"payload\": {\"id\": 2}}\n]",
     ] {
         assert_eq!(orders(json!({"type": "Json"}), value).unwrap(), ["1|é", "2|NULL"], "{value}");
     }
 }
 
+/// Each way of typing a record, with each way of saving it.
 #[test]
-fn csv_and_xml_give_the_same_rows_as_json() {
-    let header = json!({"type": "Csv", "header": true, "delimiter": ";"});
-    for (format, value) in [
-        (json!({"type": "Csv"}), "\u{feff}1, é\r\n\r\n\"2\",\r\n"),
-        (header, "\u{feff}\"Item\";extra;\"id\"\né;x;1\n;y;2"),
-        (
-            json!({"type": "Xml", "rowElement": "o"}),
-            "<all><o><id> 1 </id><item>&#xe9;</item></o><o><ID>2</ID></o></all>",
-        ),
+fn every_format_gives_the_same_rows_as_people_write_and_save_it() {
+    let xml = "<all>\n<o><id>17</id><prénom>Zoé &amp; 日本</prénom><οδός>2.5</οδός></o>\n<o><id>2</id></o>\n</all>";
+    let json = "{\"id\":17,\"prénom\":\"Zoé & 日本\",\"οδός\":2.5}\n{\"id\":2}";
+    let csv = "17,Zoé & 日本,2.5\n2,,";
+    let headed = format!("id,prénom,οδός\n{csv}");
+    let in_any =
+        [("\n", "\n \n\n"), ("prénom", "PRÉNOM"), ("prénom", "pre\u{301}nom"), ("οδός", "ΟΔΌΣ"), ("2.5", "25e-1")];
+    let in_csv =
+        [(",", " , "), ("17", "\"17\""), ("17", "17\u{a0}"), ("\n", "\n,,\n"), ("\n", "\r"), ("id", "\" Id \"")];
+    let in_json = [(":", " :\t"), ("17", "\"17\""), ("2.5", "\" 2.50\""), ("\"id\"", "\" ID \""), ("é", "\\u00e9")];
+    let in_xml = [
+        ("<all>", "<?xml version='1.0'?><!-- orders --><all xmlns='urn:a'>"),
+        ("<id>17</id>", "<n:ID xmlns:n='urn:a'> 17 </n:ID>"),
+        ("Zoé", "Zo&#233;"),
+        ("&amp;", "<![CDATA[&]]>"),
+        ("><", ">\n  <"),
+    ];
+    let fields = [("id", "bigint"), ("prénom", "string"), ("οδός", "double")];
+    let fields = fields.map(|(name, kind)| json!({"name": name, "type": kind}));
+    for (format, clean, own) in [
+        (json!({"type": "Json"}), json, &in_json[..]),
+        (json!({"type": "Csv"}), csv, &in_csv),
+        (json!({"type": "Csv", "header": true}), &headed, &in_csv),
+        (json!({"type": "Xml", "rowElement": "o"}), xml, &in_xml),
     ] {
-        assert_eq!(orders(format, value).unwrap(), ["1|é", "2|NULL"], "{value}");
+        for typed in in_any.iter().chain(own).map(|(from, to)| clean.replace(from, to)) {
+            let marked = format!("\u{feff}{typed}");
+            for saved in [
+                typed.clone().into_bytes(),
+                format!("\n {typed}\n\n").replace('\n', "\r\n").into_bytes(),
+                format!("\u{feff}{marked}").into_bytes(),
+                marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                marked.into_bytes(),
+            ] {
+                let mapping = mapping(json!({"format": format, "fields": fields}), json!({})).unwrap();
+                let rows = run(mapping, None, Some(&saved));
+                assert_eq!(rows, Ok(vec!["17|Zoé & 日本|2.5".into(), "2|NULL|NULL".into()]), "{typed}");
+            }
+        }
     }
+}
+
+#[test]
+fn another_delimiter_is_named_where_columns_go_by_position() {
+    let fields = json!([{"name": "a", "type": "string", "path": "[0]"}, {"name": "b", "type": "int", "path": "[2]"}]);
+    let mapping = mapping(json!({"format": {"type": "Csv"}, "fields": fields}), json!({})).unwrap();
+    assert!(run(mapping, None, Some(b"x;y;3")).unwrap_err().contains("if ';' separates them"));
 }
 
 #[test]
@@ -109,6 +146,7 @@ fn value_is_kept_exactly_or_refused() {
         ("json", "\"a\"", Ok("\"a\"")),
         ("uuid", "\"0123456789ABCDEF0123456789abcdef\"", Ok("01234567-89ab-cdef-0123-456789abcdef")),
         ("timestamptz", "\"2025-06-15T10:30:00+02:00\"", Ok("2025-06-15T08:30:00Z")),
+        ("double", "\"1,234\"", Err("decimals or thousands")),
         ("date", "\"01/02/2025\"", Err("never guessed")),
     ] {
         match (one(json!({"name": "v", "type": kind}), value), expected) {

@@ -9,7 +9,7 @@ use super::column::Column;
 use super::wire::Wire;
 use super::{Database, progress, rejects};
 use crate::api::pipeline::Postgres;
-use crate::format::json::same_but_for_case;
+use crate::format::name::same_name;
 use crate::pipeline::Error;
 use crate::pipeline::convert::Field;
 
@@ -108,7 +108,7 @@ impl Table {
         self.takes_copy = !has_row_security;
 
         let existing = self.read_columns(database).await?;
-        for field in fields.iter().filter(|field| !existing.iter().any(|c| same_but_for_case(&c.name, &field.name))) {
+        for field in fields.iter().filter(|field| !existing.iter().any(|c| same_name(&c.name, &field.name))) {
             database.batch_execute(&format!("ALTER TABLE {} ADD COLUMN {}", self.name, definition(field))).await?;
         }
         // From here on, the columns cannot change between one look at them and the next.
@@ -128,7 +128,7 @@ impl Table {
 
     fn take_column(&mut self, field: &Field, columns: &mut Vec<Column>) -> Result<(), Error> {
         let Field { name, kind, .. } = field;
-        let similar: Vec<usize> = (0..columns.len()).filter(|at| same_but_for_case(&columns[*at].name, name)).collect();
+        let similar: Vec<usize> = (0..columns.len()).filter(|at| same_name(&columns[*at].name, name)).collect();
         let column = match (columns.iter().position(|column| column.name == *name), &similar[..]) {
             (Some(at), _) | (None, &[at]) => columns.remove(at),
             _ => return Err(self.mismatch(&format!("has no one column for field {name:?}; spell it as the column is"))),

@@ -59,6 +59,8 @@ pub fn parse(frame: Bytes) -> Result<Incoming> {
 pub fn decode<R: Decodable>(key: ApiKey, version: i16, mut body: Bytes) -> Result<R> {
     let decoded = shape::is_sound(key, version, &body).then(|| R::decode(&mut body, version).ok());
     decoded.flatten().ok_or_else(|| {
-        Error::Protocol(format!("a {key:?} request is garbled, or lists more than {MAX_ELEMENTS} topics and partitions"))
+        Error::Protocol(format!(
+            "a {key:?} request is garbled, or lists more than {MAX_ELEMENTS} topics and partitions"
+        ))
     })
 }

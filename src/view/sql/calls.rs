@@ -25,12 +25,15 @@ pub fn compile(compiler: &mut Compiler<'_>, whole: &ast::Expr, call: &ast::Funct
     let takes = |count| {
         takes(count).map_err(|count| refuse(whole, format!("{name} takes {count} arguments, not {}", arguments.len())))
     };
-    let regex = |flags_at: usize| {
+    let mut regex = |flags_at: usize| {
         let flags = arguments.get(flags_at).map_or(Ok(""), |flags| literal_text(flags))?;
         if !flags.chars().all(|flag| matches!(flag, 'i' | 'g')) {
             return Err(refuse(arguments[flags_at], "the flags are i, to ignore case, and g, which is the default"));
         }
-        pattern::regular(literal_text(arguments[1])?, flags.contains('i')).map_err(|cause| refuse(arguments[1], cause))
+        compiler
+            .patterns
+            .regular(literal_text(arguments[1])?, flags.contains('i'))
+            .map_err(|cause| refuse(arguments[1], cause))
     };
     let prepared = match name.as_str() {
         "COALESCE" | "IFNULL" => {

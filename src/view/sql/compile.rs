@@ -10,14 +10,16 @@ use super::functions::Function;
 use super::masking::Mask;
 use super::number::{Arithmetic, Number};
 use super::paths::Paths;
+use super::pattern::Patterns;
 use super::value::Value;
-use super::{Refusal, calls, pattern};
+use super::{Refusal, calls};
 
 /// Evaluation recurses, so this bounds the stack that a record can need.
 const MAX_DEPTH: usize = 100;
 
 pub struct Compiler<'a> {
     pub paths: Paths,
+    pub patterns: Patterns,
     pub mask: Option<&'a Mask>,
     depth: usize,
 }
@@ -49,7 +51,7 @@ fn negate(negated: bool, expr: Expr) -> Expr {
 
 impl<'a> Compiler<'a> {
     pub fn new(source: &str, mask: Option<&'a Mask>) -> Self {
-        Compiler { paths: Paths::new(source), mask, depth: 0 }
+        Compiler { paths: Paths::new(source), patterns: Patterns::default(), mask, depth: 0 }
     }
 
     pub fn expr(&mut self, expr: &ast::Expr) -> Result<Expr, Refusal> {
@@ -123,7 +125,7 @@ impl<'a> Compiler<'a> {
                     return Err(refuse(text, "ESCAPE takes one character"));
                 }
                 let regex =
-                    pattern::like(literal_text(text)?, escape.chars().next(), matches!(whole, Sql::ILike { .. }));
+                    self.patterns.like(literal_text(text)?, escape.chars().next(), matches!(whole, Sql::ILike { .. }));
                 let matches = Function::Matches(regex.map_err(|cause| refuse(text, cause))?);
                 negate(*negated, Expr::Call(matches, vec![self.expr(expr)?]))
             }
@@ -208,7 +210,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn matches(&mut self, text: &ast::Expr, regex: &ast::Expr, any_case: bool, negated: bool) -> Result<Expr, Refusal> {
-        let regex = pattern::regular(literal_text(regex)?, any_case).map_err(|cause| refuse(regex, cause))?;
+        let regex = self.patterns.regular(literal_text(regex)?, any_case).map_err(|cause| refuse(regex, cause))?;
         Ok(negate(negated, Expr::Call(Function::Matches(regex), vec![self.expr(text)?])))
     }
 }

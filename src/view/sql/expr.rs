@@ -1,9 +1,10 @@
 //! Compiled expressions, and their value for one record.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use super::functions::Function;
+use super::functions::{Function, within_limit};
 use super::number::{Arithmetic, Number};
 use super::value::Value;
 use super::{Fault, Input};
@@ -136,7 +137,16 @@ impl Expr {
             }
             Expr::Try(function, operand) => function.call(vec![operand.evaluate(row)?]).unwrap_or(Value::Null),
             Expr::Call(function, arguments) => {
-                function.call(arguments.iter().map(|argument| argument.evaluate(row)).collect::<Result<_, _>>()?)?
+                let (mut values, mut held) = (Vec::with_capacity(arguments.len()), 0);
+                for argument in arguments {
+                    let value = argument.evaluate(row)?;
+                    if let Value::Text(Cow::Owned(text)) = &value {
+                        held += text.len();
+                        within_limit(held)?;
+                    }
+                    values.push(value);
+                }
+                function.call(values)?
             }
         })
     }

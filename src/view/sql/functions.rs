@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use bigdecimal::RoundingMode;
@@ -109,9 +110,10 @@ impl Function {
             Function::Upper => owned(text(0)?.to_uppercase()),
             Function::Length => Value::integer(length(&text(0)?)),
             Function::Trim { start, end } => {
-                let (whole, unwanted) = (text(0)?, text_or(1, " ")?);
-                let rest = whole.trim_start_matches(|c| *start && unwanted.contains(c));
-                owned(rest.trim_end_matches(|c| *end && unwanted.contains(c)).to_owned())
+                let (whole, mut unwanted) = (text(0)?, BTreeSet::new());
+                unwanted.extend(text_or(1, " ")?.chars());
+                let rest = whole.trim_start_matches(|c| *start && unwanted.contains(&c));
+                owned(rest.trim_end_matches(|c| *end && unwanted.contains(&c)).to_owned())
             }
             Function::Substring => {
                 let start = integer(1)?.saturating_sub(1);
@@ -215,6 +217,7 @@ fn pad(text: &str, width: i64, fill: &str, at_start: bool) -> Result<String, Fau
     within_limit(width.max(0) as usize)?;
     let kept = characters(text, 0, width);
     let padding: String = fill.chars().cycle().take((width.max(0) - length(&kept)) as usize).collect();
+    within_limit(padding.len())?;
     Ok(if at_start { padding + &kept } else { kept + &padding })
 }
 
@@ -227,13 +230,14 @@ fn replace(text: &str, from: &str, to: &str) -> Result<String, Fault> {
 }
 
 fn split_part<'t>(text: &'t str, delimiter: &str, part: i64) -> Result<&'t str, Fault> {
-    let parts: Vec<_> = if delimiter.is_empty() { vec![text] } else { text.split(delimiter).collect() };
+    let most = if delimiter.is_empty() { 1 } else { usize::MAX };
+    let parts = || text.splitn(most, delimiter);
     let at = match part {
         0 => return Err(Fault::OutOfRange),
         1.. => part - 1,
-        _ => parts.len() as i64 + part,
+        _ => parts().count() as i64 + part,
     };
-    Ok(usize::try_from(at).ok().and_then(|at| parts.get(at)).unwrap_or(&""))
+    Ok(usize::try_from(at).ok().and_then(|at| parts().nth(at)).unwrap_or_default())
 }
 
 /// `Regex::replace_all`, but stopping once the result is too large.
@@ -242,6 +246,7 @@ fn regex_replace(pattern: &Regex, text: &str, template: &str) -> Result<String, 
     for captures in pattern.captures_iter(text) {
         let found = captures.get_match();
         result.push_str(&text[copied..found.start()]);
+        within_limit(found.len().saturating_mul(template.matches("${").count()))?;
         captures.expand(template, &mut result);
         copied = found.end();
         within_limit(result.len())?;

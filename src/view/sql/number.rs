@@ -8,6 +8,7 @@ use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
 use super::Fault;
+use crate::format::number::Decimal;
 
 /// Digits allowed on each side of the decimal point. Without a bound, `1e999999999 + 1` would take all memory.
 pub const MAX_DIGITS: i64 = 1000;
@@ -35,10 +36,8 @@ impl Number {
     }
 
     fn parse_decimal(text: &str) -> Result<Self, Fault> {
-        // The library would also take `1_000`.
-        if !text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
-            return Err(Fault::NotANumber);
-        }
+        // The library would also take `1_000` and `.-5`.
+        Decimal::parse(text).map_err(|_| Fault::NotANumber)?;
         if text.len() as i64 > 2 * MAX_DIGITS + 2 {
             return Err(Fault::NumberTooLong);
         }

@@ -7,6 +7,7 @@ use super::parse::Item;
 use super::paths::{self, MAX_STEPS};
 use super::{Fault, Refusal};
 use crate::format::json::{self, Kind, Raw};
+use crate::format::name::same_name;
 
 #[derive(Debug, Clone)]
 pub struct Projection(Vec<Part>);
@@ -31,7 +32,7 @@ impl Projection {
         if matches!(items, [Item::Star { except, .. }] if except.is_empty()) {
             return Ok(None);
         }
-        compiler.paths.value.get_or_insert_default();
+        compiler.paths.value();
         let (mut parts, mut names) = (Vec::new(), Vec::new());
         for item in items {
             parts.push(match item {
@@ -95,7 +96,7 @@ impl Projection {
 impl Hidden {
     /// Letter case is ignored, so that a producer that writes `Email` does not leak it.
     fn position(&self, name: &str) -> Option<usize> {
-        self.0.iter().position(|(hidden, _)| json::same_but_for_case(hidden, name))
+        self.0.iter().position(|(hidden, _)| same_name(hidden, name))
     }
 
     fn add(&mut self, path: &[String]) {

@@ -46,10 +46,19 @@ fn refusal(statement: &str) -> String {
 
 #[test]
 fn projected_values_keep_their_bytes_and_names_keep_their_case() {
-    let expected = r#"{"orderId":1001,"amount":450.10,"name":"Zo\u00e9","tag":"b","OrderId":null}"#;
+    let expected = r#"{"orderId":1001,"amount":450.10,"name":"Zo\u00e9","tag":"b","OrderId":1001}"#;
     assert_eq!(select("orderId, amount, user.name, user.tags[1] AS tag, OrderId", ORDER).unwrap(), expected);
     let huge = r#"{"n":1.000000000000000000000000001e999999}"#;
     assert_eq!(select("COALESCE(m, CASE WHEN true THEN n END) AS n", huge).unwrap(), huge);
+}
+
+#[test]
+fn field_in_another_case_or_unicode_form_is_found_unless_that_is_ambiguous() {
+    assert!(keeps("country = 'FR' AND prénom = 1", Some("{\"COUNTRY\":\"FR\",\"Pre\u{301}nom \":1}")));
+    assert_eq!(select("id, ID", r#"{"ID":1,"id":2}"#).unwrap(), r#"{"id":2,"ID":1}"#);
+    assert_eq!(select("u.a, U.b", r#"{"u":{"a":1,"b":2}}"#).unwrap(), r#"{"a":1,"b":2}"#);
+    assert_eq!(select("id", r#"{"ID":1,"Id":2}"#), Err(json::Error::Ambiguous("id".into()).into()));
+    assert_eq!(select("* EXCEPT (prénom)", "{\"PRE\u{301}NOM\":1}").unwrap(), "{}");
 }
 
 #[test]
@@ -107,6 +116,7 @@ fn expressions_give_these_values() {
 fn bad_records_give_these_faults() {
     for (expr, expected) in [
         ("email > 1", Fault::NotANumber),
+        ("'.-5' + 1", Fault::NotANumber),
         ("NOT email", Fault::NotABoolean),
         ("user = 1", Fault::Incomparable(Kind::Object, Kind::Number)),
         ("1 / (orderId - 1001)", Fault::DivisionByZero),
@@ -193,6 +203,7 @@ fn enormous_statements_are_refused_and_long_ones_work() {
     assert!(refusal(&filtered("a+".repeat(20_000) + "1")).contains("operators"));
     assert!(refusal(&filtered("a+".repeat(1_900) + "1")).contains("deep"));
     assert!(refusal(&filtered("(".repeat(500) + "a" + &")".repeat(500))).contains("deep"));
+    assert!(refusal(&filtered(r"a ~ '\w{3}' OR ".repeat(17) + "a")).contains("16 large patterns"));
     assert!(keeps(&("orderId = 0 OR ".repeat(900) + "orderId = 1001"), Some(ORDER)));
     assert!(keeps(&format!("orderId IN ({}1001)", "1,".repeat(10_000)), Some(ORDER)));
 }

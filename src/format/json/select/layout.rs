@@ -10,6 +10,8 @@ use crate::format::json::{Error, Kind, Raw};
 
 /// Learning costs a second scan, which records of many layouts must not pay each time.
 const MISSES_BEFORE_LEARNING: u32 = 16;
+/// A layout can take many times the memory of its record.
+const MAX_LEARNT_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Default)]
 pub(super) struct Layout {
@@ -71,7 +73,7 @@ impl Layout {
         let (root_start, root_trailer) = (root.start, json.len() - root.end);
         *self = Layout { revision: selector.revision, root_start, root_trailer, ..Layout::default() };
         let (object, mut at) = (Raw(&json[root.start..root.end]), 0);
-        if object.kind() != Kind::Object {
+        if object.kind() != Kind::Object || json.len() > MAX_LEARNT_BYTES {
             return;
         }
         let learn = |_, value: Raw<'_>| {

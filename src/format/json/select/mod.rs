@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use jiter::{Jiter, Peek};
 
 use self::layout::Layout;
-use super::{Error, Raw, first_name, next_name, same_but_for_case, without_mark};
+use super::{Error, Raw, first_name, next_name, without_mark};
+use crate::format::name::same_name;
 
 /// One step of a path: a member's name, or an array's index from zero.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Selector {
     /// No selector with other paths has the same.
     revision: u64,
     ignore_case: bool,
+    /// Whether its own paths spell one name in several ways.
+    has_twins: bool,
 }
 
 /// Every node has a slot, so that a path and a longer one through it can both be wanted.
@@ -98,7 +101,10 @@ impl Selector {
         static REVISIONS: AtomicU64 = AtomicU64::new(1);
         self.revision = REVISIONS.fetch_add(1, Ordering::Relaxed);
         let node = path.iter().fold(&mut self.root, |node, step| match step {
-            Step::Key(name) => child(&mut node.members, name, &mut self.slots),
+            Step::Key(name) => {
+                self.has_twins |= node.members.iter().any(|(other, _)| other != name && same_name(other, name));
+                child(&mut node.members, name, &mut self.slots)
+            }
             Step::Index(index) => child(&mut node.elements, index, &mut self.slots),
         });
         node.slot
@@ -115,6 +121,9 @@ impl Selector {
         if layout.follow(self, json, found).is_none() || self.is_ambiguous(found) {
             self.scan(json, found)?;
             layout.missed(self, json, found);
+        }
+        if self.has_twins && self.ignore_case {
+            self.root.share_among_twins(json, found)?;
         }
         Ok(Fields { json, spans: found })
     }
@@ -144,6 +153,21 @@ impl Node {
     fn forget(&self, spans: &mut [Span]) {
         spans[self.slot] = Span::default();
         self.children().for_each(|child| child.forget(spans));
+    }
+
+    /// The scan gives each member to one spelling only.
+    fn share_among_twins(&self, json: &[u8], spans: &mut [Span]) -> Result<(), Error> {
+        for (name, node) in &self.members {
+            let mut twins =
+                self.members.iter().filter(|(other, _)| same_name(other, name)).map(|(_, twin)| spans[twin.slot]);
+            if spans[node.slot].end == 0
+                && let Some(base) = twins.find(|span| span.end != 0).map(|span| span.start)
+            {
+                let json = &json[base..];
+                Scan { jiter: Jiter::new(json), json, base, spans, ignore_case: true }.value(node)?;
+            }
+        }
+        self.children().try_for_each(|child| child.share_among_twins(json, spans))
     }
 
     fn ambiguous(&self, spans: &[Span]) -> Option<&str> {
@@ -207,7 +231,7 @@ impl<'a> Scan<'a, '_> {
         if let Some((_, child)) = node.members.iter().find(|(wanted, _)| *wanted == name) {
             return self.value(child);
         }
-        let similar = node.members.iter().find(|(wanted, _)| self.ignore_case && same_but_for_case(wanted, &name));
+        let similar = node.members.iter().find(|(wanted, _)| self.ignore_case && same_name(wanted, &name));
         let Some((_, child)) = similar else { return Ok(self.jiter.next_skip()?) };
         let earlier = self.spans[child.slot];
         if earlier.end != 0 && earlier.spelling == Spelling::Exact {
