@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
@@ -18,9 +18,10 @@ pub async fn retry<T, F: Future<Output = Result<T>>>(call: impl FnMut() -> F) ->
         .with_min_delay(Duration::from_millis(4))
         .with_factor(1.5)
         .with_max_delay(Duration::from_millis(500))
-        .with_total_delay(Some(Duration::from_secs(8)))
         .without_max_times();
-    call.retry(backoff).when(Error::is_transient).await
+    // By the clock, since a call may itself wait or retry.
+    let deadline = Instant::now() + Duration::from_secs(8);
+    call.retry(backoff).when(|error| error.is_transient() && Instant::now() < deadline).await
 }
 
 /// A gateway meets ever new groups.
