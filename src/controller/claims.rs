@@ -5,7 +5,7 @@ use std::time::Duration;
 use kube::ResourceExt;
 use kube::runtime::reflector::Store;
 
-use super::reconciler::Kind;
+use super::scope::Kind;
 
 /// How often a stalled resource looks whether its rival is gone.
 pub const RECHECK: Duration = Duration::from_secs(3);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::reconciler::Kind;
+use super::scope::Kind;
 use crate::api::pod::PodOptions;
 use crate::api::status::{Health, State};
 use crate::kafka::secrets::{Secret, Unresolved};

@@ -2,17 +2,15 @@
 
 use std::time::Duration;
 
-use futures::{Stream, TryStreamExt};
 use kube::runtime::reflector::Store;
-use kube::runtime::watcher;
-use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::claims::{self, Claimant};
 use super::engine::{Brief, Engine, Shape, bare};
-use super::reconciler::{Reconciler, Scope};
+use super::reconciler::Reconciler;
+use super::scope::Scope;
 use super::status::{Verdict, is_observed};
 use super::workers::{Assignment, Workers};
 use super::workloads::{self, Seen};
@@ -31,16 +29,6 @@ pub async fn run(scope: &Scope) {
     let reconciler = Migrations { all: controller.store(), workers: workers.clone() };
     scope.drive(controller, reconciler).await;
     workers.finish().await;
-}
-
-/// A Migration's status now and at each change, or `None` if there is no such Migration.
-pub fn statuses(
-    client: Client,
-    namespace: &str,
-    name: &str,
-) -> impl Stream<Item = Result<Option<MigrationStatus>, watcher::Error>> + use<> {
-    let objects = watcher::watch_object(Api::<Migration>::namespaced(client, namespace), name);
-    objects.map_ok(|object| object.map(|object| object.status.unwrap_or_default()))
 }
 
 struct Migrations {

@@ -2,7 +2,6 @@
 
 mod claims;
 mod engine;
-mod gateway;
 mod leader;
 mod metrics;
 mod migration;
@@ -10,14 +9,15 @@ mod operator;
 mod pipeline;
 mod pods;
 mod reconciler;
+mod scope;
 mod secrets;
 mod status;
 mod tasks;
 mod view;
+mod watch;
 mod workers;
 mod workloads;
 
-pub use migration::statuses as migration_statuses;
 pub use operator::{Options, run};
 pub use pods::{PodDefaults, work};
-use reconciler::Scope;
+pub use watch::migration_statuses;

@@ -11,7 +11,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::leader::Election;
 use super::metrics::Metrics;
 use super::pods::{Fleet, PodDefaults};
-use super::{Scope, migration, pipeline, view};
+use super::scope::Scope;
+use super::{migration, pipeline, view};
 
 pub struct Options {
     /// The only one to serve.

@@ -8,7 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::claims::{self, Claimant};
 use super::engine::{Brief, Engine, Shape};
-use super::reconciler::{Reconciler, Scope};
+use super::reconciler::Reconciler;
+use super::scope::Scope;
 use super::status::{Verdict, is_observed};
 use super::workers::{Assignment, Workers};
 use crate::api::pipeline::{Pipeline, PipelineStatus, Totals};
@@ -42,7 +43,7 @@ impl Reconciler for Pipelines {
             Ok(config) => config,
             Err(why) => {
                 secrets.answered()?;
-                // An engine must not outlive its spec, but it may outlast a Secret that cannot be read just now.
+                // An engine must not outlive its spec, but it may outlast its Secret.
                 if !is_observed(object) {
                     self.workers.stop(object).await;
                 }

@@ -63,3 +63,32 @@ impl Secrets for ApiSecrets {
         Ok(Some(secret.into()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::extract::Path;
+    use axum::http::StatusCode;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_failing_api_server_is_an_outage() {
+        let refuse = async |Path(code): Path<u16>| {
+            let status = StatusCode::from_u16(code).unwrap();
+            let reason = status.canonical_reason().unwrap().replace(' ', "");
+            (status, axum::Json(serde_json::json!({"status": "Failure", "code": code, "reason": reason})))
+        };
+        let routes = axum::Router::new().route("/api/v1/namespaces/default/secrets/{code}", axum::routing::get(refuse));
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = kube::Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        let secrets = ApiSecrets::new(Api::default_namespaced(config.try_into().unwrap()));
+        for (code, is_answer, is_outage) in [("404", true, false), ("403", false, false), ("500", false, true)] {
+            assert_eq!(
+                (secrets.find(code).await.is_ok(), secrets.answered().is_err()),
+                (is_answer, is_outage),
+                "{code}"
+            );
+        }
+    }
+}

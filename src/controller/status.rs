@@ -2,19 +2,22 @@
 
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
-use kube::ResourceExt;
 use kube::api::PostParams;
 use kube::runtime::events::{Event, EventType, Recorder};
 use kube::runtime::reflector::ObjectRef;
+use kube::{Client, ResourceExt};
 
-use super::reconciler::{Kind, Scope};
+use super::scope::{Kind, Scope};
 use crate::api::status::{Finding, Health, Observed, State, Status};
 use crate::kafka::secrets::Unresolved;
 
 /// The API server takes no longer note in an Event.
 const MESSAGE_BYTES: usize = 1024;
+/// How often a resource looks again for a Secret that it lacks.
+pub const SECRET_RECHECK: Duration = Duration::from_secs(3);
 
 /// What a reconcile found.
 pub struct Verdict<S> {
@@ -39,7 +42,7 @@ impl<S: Status> Verdict<S> {
 
     /// A reference that leads nowhere. What it names may be applied at any moment.
     pub fn unresolved(object: &impl Kind<Status = S>, why: Unresolved) -> Self {
-        Self { recheck: Duration::from_secs(3), ..Self::keeping(object, Health::stalled("InvalidConfiguration", why)) }
+        Self { recheck: SECRET_RECHECK, ..Self::keeping(object, Health::stalled("InvalidConfiguration", why)) }
     }
 }
 
@@ -88,10 +91,9 @@ fn conditions(old: &[Condition], health: &Health, findings: Option<Vec<Finding>>
     }
     let is_own = |condition: &&Condition| condition.type_ != "Ready" && !MIRRORS.contains(&condition.type_.as_str());
     let kept: Vec<Condition> = old.iter().filter(is_own).filter(|_| findings.is_none()).cloned().collect();
-    let dated = all.into_iter().chain(findings.into_iter().flatten()).map(|mut finding| {
+    let dated = all.into_iter().chain(findings.into_iter().flatten()).map(|finding| {
         let status = finding.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
         let unchanged = old.iter().find(|old| old.type_ == finding.name && old.status == status);
-        finding.message.truncate(finding.message.floor_char_boundary(MESSAGE_BYTES));
         Condition {
             last_transition_time: unchanged
                 .map_or_else(|| Time(Timestamp::now()), |old| old.last_transition_time.clone()),
@@ -99,24 +101,33 @@ fn conditions(old: &[Condition], health: &Health, findings: Option<Vec<Finding>>
             status: status.to_owned(),
             type_: finding.name,
             reason: finding.reason,
-            message: finding.message,
+            message: shortened(finding.message),
         }
     });
     dated.chain(kept).collect()
 }
 
-/// Events are best effort, so nothing waits for them.
 fn announce<K: Kind>(scope: &Scope, object: &K, condition: Condition, state: State) {
     let Condition { type_, status, reason, message, .. } = condition;
     tracing::info!(object = %ObjectRef::from_obj(object), reason, detail = ?message, "{type_} is {status}");
     let kind = if state == State::Stalled && type_ == "Ready" { EventType::Warning } else { EventType::Normal };
-    let event = Event { type_: kind, reason, note: Some(message), action: type_, secondary: None };
-    let (recorder, reference) = (Recorder::new(scope.client.clone(), "causey".into()), object.object_ref(&()));
+    tell(&scope.client, object.object_ref(&()), kind, type_, reason, message);
+}
+
+/// Events are best effort, so nothing waits for them.
+pub fn tell(client: &Client, about: ObjectReference, type_: EventType, action: String, reason: String, note: String) {
+    let event = Event { type_, reason, note: Some(shortened(note)), action, secondary: None };
+    let recorder = Recorder::new(client.clone(), "causey".into());
     tokio::spawn(async move {
-        if let Err(error) = recorder.publish(&event, &reference).await {
+        if let Err(error) = recorder.publish(&event, &about).await {
             tracing::debug!(%error, "cannot publish an Event");
         }
     });
+}
+
+fn shortened(mut message: String) -> String {
+    message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
+    message
 }
 
 #[cfg(test)]

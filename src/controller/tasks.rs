@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::reconciler::Kind;
+use super::scope::Kind;
 
 /// A busy engine's reports reach status no more often than this.
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::engine::{Brief, Engine, bare};
 use super::pods::{self, Fleet, Heard, Order, Work};
-use super::reconciler::Scope;
+use super::scope::Scope;
 use super::secrets::ApiSecrets;
 use super::status::is_observed;
 use super::tasks::Tasks;

@@ -8,7 +8,7 @@ use kube::core::Selector;
 use kube::{Api, ResourceExt};
 use serde_json::json;
 
-use super::Scope;
+use super::scope::Scope;
 use crate::api::migration::{ALLOW_SCALING, Migration, WorkloadKind, WorkloadRef};
 use crate::migration::Workload;
 

@@ -5,10 +5,10 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::engine::{Brief, Engine, Exposure, Shape, is_worse};
-use super::pods;
 use crate::api::status::Health;
 use crate::api::view::{TopicView, ViewGateway};
+use crate::controller::engine::{Brief, Engine, Exposure, Shape, is_worse};
+use crate::controller::pods;
 use crate::kafka::secrets::Unresolved;
 use crate::view::gateway::{self, Config, Endpoints, Report};
 
