@@ -1,8 +1,9 @@
 //! Programs that only Debian's packages have. They are unpacked into the cache, so that no service is installed.
 
-use std::fs;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -35,4 +36,9 @@ pub async fn unpack(name: &str, packages: &[&str]) -> Result<PathBuf> {
         Ok(())
     })
     .await
+}
+
+/// The `LD_LIBRARY_PATH` for the programs under such a root.
+pub fn library_path(root: &Path) -> Result<OsString> {
+    Ok(env::join_paths(["usr/lib", "lib"].map(|dir| root.join(format!("{dir}/{}-linux-gnu", env::consts::ARCH))))?)
 }

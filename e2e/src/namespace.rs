@@ -114,6 +114,12 @@ impl Namespace {
         .await
     }
 
+    /// Waits until `Ready` has this reason for the object's current generation, and returns the object.
+    pub async fn until_reason(&self, plural: &str, name: &str, reason: &str) -> Result<Value> {
+        let holds = |object: &Value| is_observed(object) && condition(object, "Ready")["reason"] == reason;
+        self.wait_until(plural, name, reason, holds).await
+    }
+
     /// `causey ARGS` under this namespace's kubeconfig.
     pub async fn causey(&self, args: &[&str]) -> Result<Command> {
         let mut causey = binary::command(args).await?;
@@ -126,6 +132,16 @@ impl Namespace {
         let mut operator = self.causey(&["operator", "--namespace", &self.name]).await?;
         Process::spawn(&format!("{}-operator", self.name), &mut operator)
     }
+}
+
+/// One of Causey's resources.
+pub fn resource(kind: &str, name: &str, spec: &Value) -> Value {
+    json!({"apiVersion": "causey.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// The text of a file that holds these documents.
+pub fn documents<'a>(all: impl IntoIterator<Item = &'a Value>) -> String {
+    all.into_iter().map(|document| format!("---\n{document}\n")).collect()
 }
 
 /// The object's condition of this type, or null.

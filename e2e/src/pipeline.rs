@@ -7,6 +7,7 @@ use causey::pipeline::Report;
 use serde_json::{Value, json};
 use tokio_postgres::{Client, SimpleQueryMessage};
 
+use crate::namespace::{documents, resource};
 use crate::{Kafka, Postgres, Process, Record, binary, eventually, run, unique};
 
 /// The Pipeline is named `orders`, as is its table.
@@ -59,10 +60,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn manifest(&self) -> String {
-        let metadata = json!({"name": "orders"});
-        let pipeline =
-            json!({"apiVersion": "causey.dev/v1alpha1", "kind": "Pipeline", "metadata": metadata, "spec": self.spec});
-        format!("---\n{}\n---\n{pipeline}\n", self.secret_manifest())
+        documents([&self.secret_manifest(), &resource("Pipeline", "orders", &self.spec)])
     }
 
     pub fn secret_manifest(&self) -> Value {

@@ -1,7 +1,7 @@
 //! An app's traces in Kafka without the app: an input, offsets and changelogs. It costs far less than a real one.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::merged;
@@ -55,6 +55,21 @@ impl<'a> BareApp<'a> {
     /// The least spec that migrates it, with `changes` laid over.
     pub fn spec(&self, changes: Value) -> Value {
         merged(super::spec(self.kafka.bootstrap(), &self.id, &[&self.input], &self.target), changes)
+    }
+
+    /// Creates its output, which is what it has read of its input, and a group that has read all of that.
+    pub async fn copy_input(&self, output: &str, reader: &str) -> Result<()> {
+        self.kafka.create_topic(output, 1, &[]).await?;
+        let records = (0..self.partitions).flat_map(|_| 0..STOPPED_AT).map(|n| Record::keyless(n.to_string()));
+        self.kafka.produce(output, records).await?;
+        self.kafka.commit(reader, output, &[(0, STOPPED_AT * i64::from(self.partitions), "")]).await
+    }
+
+    /// The spec that moves such a group to a view.
+    pub fn spec_to_view(&self, output: &str, view: &str, reader: &str) -> Value {
+        let target =
+            json!({"type": "TopicView", "applicationId": null, "name": view, "consumers": [{"group": reader}]});
+        self.spec(json!({"source": {"outputTopic": output}, "target": target}))
     }
 
     /// Makes a group, the source's or the target's, look as if its app ran.

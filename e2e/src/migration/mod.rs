@@ -11,6 +11,7 @@ pub use resource::{Migration, Status};
 use serde_json::{Value, json};
 
 use crate::fixture::{App, Guarantee, Trial};
+use crate::namespace::resource;
 
 /// The spec that migrates a trial's source to its target.
 pub fn spec_for(trial: &Trial) -> Value {
@@ -38,10 +39,11 @@ pub fn merged(mut spec: Value, changes: Value) -> Value {
 }
 
 pub fn manifest(name: &str, spec: &Value) -> Value {
-    json!({"apiVersion": "causey.dev/v1alpha1", "kind": "Migration", "metadata": {"name": name}, "spec": spec})
+    resource("Migration", name, spec)
 }
 
-fn spec(bootstrap: &str, source: &str, inputs: &[&str], target: &str) -> Value {
+/// The least spec of an exactly-once app.
+pub fn spec(bootstrap: &str, source: &str, inputs: &[&str], target: &str) -> Value {
     json!({
         "kafka": {"bootstrapServers": bootstrap},
         "source": {"applicationId": source, "processingGuarantee": "exactly_once", "inputTopics": inputs},

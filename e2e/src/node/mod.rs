@@ -37,10 +37,11 @@ pub(crate) fn is_inside() -> bool {
     env::var_os(INSIDE).is_some()
 }
 
-/// Runs `story` on a new node. Call it as the whole of a test.
-pub async fn run(story: impl AsyncFnOnce() -> Result<()>) -> Result<()> {
+/// Runs `story` on a new node, from which no registry can be reached, so `install` comes first. Call it as the whole of
+/// a test.
+pub async fn run<T>(install: impl Future<Output = Result<T>>, story: impl AsyncFnOnce() -> Result<()>) -> Result<()> {
     ensure!(geteuid().is_root(), "this test runs a kubelet and its pods, so it needs root");
-    let tools = Tools::install().await?;
+    let (tools, _) = tokio::try_join!(Tools::install(), install)?;
     if !is_inside() {
         return run_again_inside().await;
     }
@@ -54,7 +55,6 @@ pub async fn run(story: impl AsyncFnOnce() -> Result<()>) -> Result<()> {
 
 async fn run_again_inside() -> Result<()> {
     let test = std::thread::current().name().context("a test's thread has the test's name")?.to_owned();
-    // No registry can be reached from inside.
     tokio::try_join!(Kubernetes::install(), Postgres::install(), chart::tools(), java::command("Broker"))?;
     let mut unshare = Command::new("unshare");
     unshare.args(["--cgroup", "--mount", "--net", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc"]);
@@ -98,11 +98,9 @@ impl Tools {
     fn command(&self, program: impl AsRef<Path>) -> Result<Command> {
         let own = [self.conda.clone(), self.debian.join("usr/bin"), self.debian.join("usr/sbin")];
         let machine = env::var_os("PATH").unwrap_or_default();
-        let libraries =
-            ["usr/lib", "lib"].map(|dir| self.debian.join(format!("{dir}/{}-linux-gnu", env::consts::ARCH)));
         let mut command = Command::new(program.as_ref());
         command.env("PATH", env::join_paths(own.into_iter().chain(env::split_paths(&machine)))?);
-        command.env("LD_LIBRARY_PATH", env::join_paths(libraries)?);
+        command.env("LD_LIBRARY_PATH", debian::library_path(&self.debian)?);
         Ok(command)
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::namespace::resource;
 use crate::ports::free_ports;
 use crate::{Kafka, Process, Record, binary, eventually, run};
 
@@ -14,19 +15,15 @@ const PORTS: u16 = 5;
 /// A ViewGateway named `default`, on ports of its own.
 pub fn gateway_resource(bootstrap: &str) -> Result<Value> {
     let port = free_ports(PORTS)?;
-    Ok(json!({
-        "apiVersion": "causey.dev/v1alpha1",
-        "kind": "ViewGateway",
-        "metadata": {"name": "default"},
-        "spec": {"kafka": {"bootstrapServers": bootstrap}, "listener": {"port": port, "metricsPort": port + PORTS - 1}},
-    }))
+    let listener = json!({"port": port, "metricsPort": port + PORTS - 1});
+    Ok(resource("ViewGateway", "default", &json!({"kafka": {"bootstrapServers": bootstrap}, "listener": listener})))
 }
 
 /// A TopicView, with more of its spec in the object `more`.
 pub fn view(name: &str, statement: &str, more: Value) -> Value {
     let mut spec = more;
     spec["transformation"] = json!({"type": "sql", "statement": statement});
-    json!({"apiVersion": "causey.dev/v1alpha1", "kind": "TopicView", "metadata": {"name": name}, "spec": spec})
+    resource("TopicView", name, &spec)
 }
 
 pub struct Gateway {

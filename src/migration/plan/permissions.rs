@@ -4,13 +4,13 @@ use super::{Blueprint, Planning};
 use crate::kafka::admin::rights::Operation::{self, *};
 use crate::migration::checks::{Faults, listed};
 use crate::migration::error::Result;
-use crate::migration::journal;
 use crate::migration::streams::names::Internal;
+use crate::migration::{journal, source_identity};
 
 /// Returns whether it has them all.
 pub async fn check(cx: &mut Planning<'_>, blueprint: &Blueprint) -> Result<bool> {
     let (client, id) = (cx.tools.client, cx.source_id());
-    let journal = journal::topic_name(id);
+    let journal = journal::topic_name(&source_identity(cx.spec));
     // A broker leaves out the topics that one may not describe, and so would hide stores from the plan. Only a right
     // on the prefix covers a name that nobody has thought of.
     let probe = cx.spec.source.application_id.as_ref().map(|id| Internal::Changelog("_").topic(id));

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::catalog::{Route, View};
 use super::dispatch::Call;
+use crate::kafka::admin::rights::{Operation, Rights};
 use crate::kafka::{ResponseError, Result};
 
 /// How long a revoked right may still be used.
@@ -17,13 +18,6 @@ const RIGHTS_LIFETIME: Duration = Duration::from_secs(5);
 /// The first version of Metadata that looks topics up by id.
 const BY_ID: i16 = 12;
 const MAX_KNOWN_NAMES: usize = 100_000;
-
-/// A bit in Metadata's authorized operations.
-#[derive(Clone, Copy)]
-pub enum Right {
-    Read = 1 << 3,
-    Describe = 1 << 8,
-}
 
 pub enum Access {
     View(Arc<View>),
@@ -58,7 +52,11 @@ impl Call {
 
     /// The gateway reads sources as itself, so it asks the broker whether the client has `right` on each anchor.
     /// A broker answers no client that has not signed in.
-    pub async fn access<'t>(&self, topics: impl Iterator<Item = (&'t str, Uuid)>, right: Right) -> Result<Vec<Access>> {
+    pub async fn access<'t>(
+        &self,
+        topics: impl Iterator<Item = (&'t str, Uuid)>,
+        right: Operation,
+    ) -> Result<Vec<Access>> {
         let topics: Vec<_> = topics.collect();
         let routes = self.routes(topics.iter().copied()).await?;
         let rights = &self.session.rights;
@@ -69,7 +67,7 @@ impl Call {
         if !unknown.is_empty() {
             for topic in self.describe(unknown).await?.topics {
                 let granted = match ResponseError::try_from_code(topic.error_code) {
-                    None => topic.topic_authorized_operations.max(0),
+                    None => topic.topic_authorized_operations,
                     Some(ResponseError::TopicAuthorizationFailed) => 0,
                     Some(_) => continue,
                 };
@@ -80,7 +78,7 @@ impl Call {
             Route::Passthrough => Access::Passthrough,
             Route::Hidden => Access::Refused(unknown_topic(id)),
             Route::View(view) => match rights.lock().unwrap().get(&view.anchor_id) {
-                Some((_, granted)) if granted & right as i32 != 0 => Access::View(view),
+                Some((_, granted)) if Rights::new(*granted).allow(right) => Access::View(view),
                 Some(_) => Access::Refused(ResponseError::TopicAuthorizationFailed),
                 // This broker has yet to hear of the anchor.
                 None => Access::Refused(ResponseError::NotLeaderOrFollower),

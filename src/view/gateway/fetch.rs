@@ -7,9 +7,10 @@ use kafka_protocol::messages::fetch_request::FetchTopic;
 use kafka_protocol::messages::fetch_response::{FetchableTopicResponse, NodeEndpoint, PartitionData};
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 
-use super::access::{Access, Right};
+use super::access::Access;
 use super::dispatch::Call;
 use super::source::{self, Terms, Wanted, record_bytes, refusal};
+use crate::kafka::admin::rights::Operation;
 use crate::kafka::{ResponseError, Result};
 
 const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -76,7 +77,7 @@ struct Plan {
 impl Plan {
     async fn new(call: &Call, request: &FetchRequest) -> Result<Self> {
         let topics: Vec<_> = request.topics.iter().map(|topic| (topic.topic.as_str(), topic.topic_id)).collect();
-        let mut access = call.access(topics.into_iter(), Right::Read).await?;
+        let mut access = call.access(topics.into_iter(), Operation::Read).await?;
         let (mut wanted, mut passed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for (topic, access) in request.topics.iter().zip(&mut access) {
             match access {

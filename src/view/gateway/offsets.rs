@@ -10,9 +10,10 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::Request;
 use uuid::Uuid;
 
-use super::access::{Access, Right};
+use super::access::Access;
 use super::catalog::Route;
 use super::dispatch::Call;
+use crate::kafka::admin::rights::Operation;
 use crate::kafka::{ResponseError, Result, text};
 
 const CONSUMER: BrokerId = BrokerId(-1);
@@ -26,7 +27,7 @@ async fn ask_each<R: Request>(
     build: impl Fn(usize, TopicName) -> R,
 ) -> Result<Vec<Result<R::Response, ResponseError>>> {
     let topics: Vec<_> = names.iter().map(|name| (name.as_str(), Uuid::nil())).collect();
-    let access = call.access(topics.into_iter(), Right::Describe).await?;
+    let access = call.access(topics.into_iter(), Operation::Describe).await?;
     let (session, build, names) = (&call.session, &build, &names);
     let ask = |(at, access)| async move {
         Ok(match access {

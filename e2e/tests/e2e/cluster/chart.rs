@@ -1,13 +1,13 @@
-//! The chart, the kustomization and the examples.
+//! The chart, the kustomization, and the binary as people install it.
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use causey_e2e::chart::{CHART, helm, kustomize};
+use causey_e2e::chart::{CHART, helm};
 use causey_e2e::process::output;
-use causey_e2e::{Kubernetes, Namespace, binary, conda, run};
+use causey_e2e::{Kubernetes, binary, conda, run};
 
 #[tokio::test]
 async fn chart_passes_lint_and_refuses_a_misspelt_value() -> Result<()> {
@@ -25,20 +25,11 @@ async fn kustomization_is_the_charts_defaults_and_an_overlay_sets_both_images() 
     let (rendered, base) = (helm(None, &defaults).await?.success()?, run::repository().join("deploy/kustomize"));
     assert!(rendered == fs::read_to_string(base.join("operator.yaml"))?, "deploy/ is stale; run make manifests");
 
-    let overlay = run::scratch_dir("overlay")?.canonicalize()?;
-    let base = format!("{}{}", "../".repeat(overlay.components().count() - 1), base.strip_prefix("/")?.display());
     let images = "[{name: causey, newName: registry.example.com/causey, newTag: mine}]";
-    fs::write(overlay.join("kustomization.yaml"), format!("resources: [{base:?}]\nimages: {images}\n"))?;
-    let built = kustomize(&overlay).await?;
+    let built = super::overlay(&format!("resources: [../causey/deploy/kustomize]\nimages: {images}")).await?;
     assert_eq!(built.matches("registry.example.com/causey:mine").count(), 2);
     assert_eq!(built.matches("kind: CustomResourceDefinition").count(), causey::api::crds().len());
     Ok(())
-}
-
-#[tokio::test]
-async fn every_example_is_accepted() -> Result<()> {
-    let (namespace, examples) = (Namespace::create("examples").await?, run::repository().join("deploy/examples"));
-    namespace.kubectl(&["apply", "--dry-run=server", "-f", &examples.to_string_lossy()]).await?.success().map(drop)
 }
 
 #[tokio::test]
@@ -56,8 +47,13 @@ async fn binary_is_a_kubectl_plugin_and_completes_in_bash() -> Result<()> {
 }
 
 #[tokio::test]
-async fn image_and_node_scripts_pass_shellcheck() -> Result<()> {
-    let mut shellcheck = Command::new(conda::install("shellcheck", &["shellcheck"]).await?.join("shellcheck"));
-    shellcheck.current_dir(run::repository()).args(["deploy/image-root.sh", "e2e/src/node/enclose.sh"]);
-    output(shellcheck).await?.success().map(drop)
+async fn every_shell_script_passes_shellcheck() -> Result<()> {
+    let shellcheck = conda::install("shellcheck", &["shellcheck"]).await?.join("shellcheck");
+    let mut find = Command::new("find");
+    find.current_dir(run::repository()).args([".", "-name", "target", "-prune", "-o"]);
+    find.args(["(", "-name", "*.sh", "-o", "-path", "./.ci/run", ")", "-print", "-exec"])
+        .arg(shellcheck)
+        .args(["{}", "+"]);
+    assert!(output(find).await?.success()?.contains("image-root.sh"));
+    Ok(())
 }

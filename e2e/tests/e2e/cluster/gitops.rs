@@ -1,17 +1,13 @@
 //! Argo CD's health check, on statuses that the operator wrote.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use causey_e2e::chart::kustomize;
 use causey_e2e::pipeline::Rig;
 use causey_e2e::process::output;
 use causey_e2e::{Namespace, conda, run};
 use serde_json::{Value, json};
-
-use super::until_reason;
 
 fn argocd() -> PathBuf {
     run::repository().join("deploy/gitops/argocd")
@@ -44,15 +40,15 @@ async fn argo_cd_reads_each_state() -> Result<()> {
     assert_eq!(health(&namespace).await?, "Progressing");
 
     let mut operator = namespace.operator().await?;
-    until_reason(&namespace, "pipelines", "orders", "InvalidConfiguration").await?;
+    namespace.until_reason("pipelines", "orders", "InvalidConfiguration").await?;
     assert_eq!(health(&namespace).await?, "Degraded");
     rig.postgres_spec()["connectionSecretRef"]["key"] = json!("uri");
     rig.kafka.create_topic(&rig.topic, 1, &[]).await?;
     namespace.apply(rig.manifest()).await?;
-    until_reason(&namespace, "pipelines", "orders", "Consuming").await?;
+    namespace.until_reason("pipelines", "orders", "Consuming").await?;
     assert_eq!(health(&namespace).await?, "Healthy");
     namespace.patch("pipelines", "orders", json!({"spec": {"suspend": true}})).await?;
-    until_reason(&namespace, "pipelines", "orders", "Suspended").await?;
+    namespace.until_reason("pipelines", "orders", "Suspended").await?;
     assert_eq!(health(&namespace).await?, "Suspended");
 
     operator.terminate().await?;
@@ -63,14 +59,7 @@ async fn argo_cd_reads_each_state() -> Result<()> {
 
 #[tokio::test]
 async fn component_gives_argo_cd_the_check_for_every_kind() -> Result<()> {
-    let dir = run::scratch_dir("argocd")?;
-    fs::create_dir(dir.join("causey"))?;
-    for file in ["kustomization.yaml", "health.lua"] {
-        fs::copy(argocd().join(file), dir.join("causey").join(file))?;
-    }
-    fs::write(dir.join("cm.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}}")?;
-    fs::write(dir.join("kustomization.yaml"), "resources: [cm.yaml]\ncomponents: [causey]\n")?;
-    let built = kustomize(&dir).await?;
+    let built = super::overlay("components: [../causey/deploy/gitops/argocd]").await?;
     for kind in causey::api::crds().into_iter().map(|crd| crd.spec.names.kind) {
         assert!(built.contains(&format!("resource.customizations.health.causey.dev_{kind}")), "{built}");
     }

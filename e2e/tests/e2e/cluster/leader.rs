@@ -1,10 +1,11 @@
 //! Two operators, of which one works.
 
 use anyhow::{Result, ensure};
-use causey_e2e::{Namespace, eventually};
+use causey_e2e::namespace::resource;
+use causey_e2e::{Namespace, eventually, migration};
 use serde_json::{Value, json};
 
-use super::{NO_KAFKA, Release, fetch, migration, resource, until_reason};
+use super::{Release, fetch, nowhere};
 
 async fn until_leader_is(value: u8, url: &str) -> Result<()> {
     eventually(&format!("causey_leader is {value}"), async || {
@@ -23,10 +24,10 @@ async fn standby_takes_over_from_a_leader_that_stops_and_gives_way_to_another_ho
     until_leader_is(1, &first_url).await?;
     let (mut second, second_url) = release.operator().await?;
     second.until_logged("waiting to lead").await?;
-    let mut spec = migration(NO_KAFKA, "a", "b");
+    let mut spec = migration::spec(&nowhere()?, "a", &["orders"], "b");
     spec["suspend"] = json!(true);
     namespace.apply(resource("Migration", "one", &spec)).await?;
-    until_reason(&namespace, "migrations", "one", "Suspended").await?;
+    namespace.until_reason("migrations", "one", "Suspended").await?;
     until_leader_is(0, &second_url).await?;
     assert!(!fetch(&format!("{second_url}/metrics")).await?.contains("causey_reconciles_total"));
 

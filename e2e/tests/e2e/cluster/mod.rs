@@ -3,41 +3,44 @@
 mod chart;
 mod extended;
 mod gitops;
+mod handover;
 mod leader;
+mod manual;
 mod pods;
 mod tenancy;
 
-use anyhow::Result;
-use causey_e2e::chart::{CHART, helm};
-use causey_e2e::namespace::{condition, is_observed};
-use causey_e2e::{Kubernetes, Namespace, Process};
-use serde_json::{Value, json};
+use std::fs;
 
-/// Nothing listens there.
-const NO_KAFKA: &str = "127.0.0.1:1";
+use anyhow::{Result, ensure};
+use causey_e2e::chart::{CHART, helm, kustomize};
+use causey_e2e::namespace::condition;
+use causey_e2e::ports::free_port;
+use causey_e2e::{Kubernetes, Namespace, Process, eventually, run};
+use serde_json::Value;
 
-fn resource(kind: &str, name: &str, spec: &Value) -> Value {
-    json!({"apiVersion": "causey.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+/// An address of this run's at which nothing listens.
+fn nowhere() -> Result<String> {
+    Ok(format!("127.0.0.1:{}", free_port()?))
 }
 
-fn migration(bootstrap: &str, source: &str, target: &str) -> Value {
-    json!({
-        "kafka": {"bootstrapServers": bootstrap},
-        "source": {"applicationId": source, "processingGuarantee": "exactly_once", "inputTopics": ["orders"]},
-        "target": {"applicationId": target},
-    })
+fn message(object: &Value) -> &str {
+    condition(object, "Ready")["message"].as_str().unwrap_or_default()
+}
+
+/// Builds a kustomization that has the checkout at `../causey`, as the manual's have, and Argo CD's settings.
+async fn overlay(kustomization: &str) -> Result<String> {
+    let root = run::scratch_dir("overlay")?;
+    let dir = root.join("own");
+    fs::create_dir(&dir)?;
+    std::os::unix::fs::symlink(run::repository(), root.join("causey"))?;
+    let settings = if kustomization.contains("resources:") { "" } else { "configMapGenerator: [{name: argocd-cm}]" };
+    fs::write(dir.join("kustomization.yaml"), format!("{kustomization}\n{settings}"))?;
+    kustomize(&dir).await
 }
 
 async fn restrict(namespace: &Namespace) -> Result<()> {
     let label = "pod-security.kubernetes.io/enforce=restricted";
     namespace.kubectl(&["label", "namespace", namespace.name(), label]).await?.success().map(drop)
-}
-
-/// Returns the Ready condition's message.
-async fn until_reason(namespace: &Namespace, plural: &str, name: &str, reason: &str) -> Result<String> {
-    let holds = |object: &Value| is_observed(object) && condition(object, "Ready")["reason"] == reason;
-    let object = namespace.wait_until(plural, name, reason, holds).await?;
-    Ok(condition(&object, "Ready")["message"].as_str().unwrap_or_default().into())
 }
 
 /// The chart, applied for one namespace. With no kubelet, the test starts the operator.
@@ -61,7 +64,7 @@ impl Release {
     async fn operator(&self) -> Result<(Process, String)> {
         let deployment = self.namespace.get("deployments", "causey").await?;
         let container = &deployment["spec"]["template"]["spec"]["containers"][0];
-        let address = format!("127.0.0.1:{}", causey_e2e::ports::free_port()?);
+        let address = nowhere()?;
         let args = strings(&container["args"]).map(|arg| arg.replace("0.0.0.0:8080", &address));
         let mut command = self.namespace.causey(&[]).await?;
         command.args(args).env("KUBECONFIG", &self.kubeconfig);
@@ -70,6 +73,35 @@ impl Release {
         }
         let process = Process::spawn(&format!("{}-operator", self.namespace.name()), &mut command)?;
         Ok((process, format!("http://{address}")))
+    }
+
+    /// Starts another operator, which must write nothing in so many reconciles of each kind, and stops it.
+    async fn assert_idle(&self, reconciles: &[(&str, u32)]) -> Result<()> {
+        let versions = async || {
+            let all = [
+                "get",
+                "causey,deployments,jobs,services,secrets,pods",
+                "--output=custom-columns=NAME:.metadata.name,VERSION:.metadata.resourceVersion",
+            ];
+            self.namespace.kubectl(&all).await?.success()
+        };
+        let before = versions().await?;
+        let (mut operator, url) = self.operator().await?;
+        for (kind, count) in reconciles {
+            let metric = format!(r#"causey_reconciles_total{{kind="{kind}",result="ok"}} "#);
+            eventually(&format!("it has reconciled a {kind}"), async || {
+                let page = fetch(&format!("{url}/metrics")).await?;
+                ensure!(
+                    page.lines().any(|line| line.strip_prefix(&metric).and_then(|n| n.parse().ok()) >= Some(*count)),
+                    "{page}"
+                );
+                Ok(())
+            })
+            .await?;
+        }
+        operator.terminate().await?;
+        assert_eq!(versions().await?, before);
+        Ok(())
     }
 }
 

@@ -1,22 +1,14 @@
 //! `--workers=pods` under the chart's rights, with a process in each pod's place.
 
 use anyhow::{Result, ensure};
-use causey_e2e::namespace::condition;
+use causey_e2e::namespace::{condition, resource};
 use causey_e2e::pipeline::Rig;
 use causey_e2e::view::{gateway_resource, view};
 use causey_e2e::worker_pod::WorkerPod;
-use causey_e2e::{Kafka, Namespace, Postgres, eventually, unique};
+use causey_e2e::{Kafka, Namespace, Postgres, eventually, migration, unique};
 use serde_json::{Value, json};
 
-use super::{Release, http, migration, resource, restrict, until_reason};
-
-async fn versions(namespace: &Namespace) -> Result<Vec<Value>> {
-    let mut all = Vec::new();
-    for plural in ["pipelines", "deployments", "secrets", "pods"] {
-        all.extend(namespace.list(plural).await?.iter().map(|object| object["metadata"]["resourceVersion"].clone()));
-    }
-    Ok(all)
-}
+use super::{Release, http, restrict};
 
 #[tokio::test]
 async fn pipeline_pod_outlives_the_operator_and_takes_up_a_rotated_secret() -> Result<()> {
@@ -25,7 +17,7 @@ async fn pipeline_pod_outlives_the_operator_and_takes_up_a_rotated_secret() -> R
     let (mut operator, _) = release.operator().await?;
     rig.spec["pod"] = json!({"nodeSelector": {"pool": "data"}, "tolerations": [{"key": "data", "operator": "Exists"}]});
     namespace.apply(rig.manifest()).await?;
-    until_reason(&namespace, "pipelines", "orders", "WaitingForPods").await?;
+    namespace.until_reason("pipelines", "orders", "WaitingForPods").await?;
     let mut pod = WorkerPod::start(&namespace, "deployments", "causey-pipeline-orders").await?;
     let spec = namespace.get("pods", &pod.name).await?["spec"].take();
     assert_eq!((&spec["nodeSelector"]["pool"], &spec["tolerations"][0]["key"]), (&json!("data"), &json!("data")));
@@ -33,22 +25,12 @@ async fn pipeline_pod_outlives_the_operator_and_takes_up_a_rotated_secret() -> R
     rig.produce([r#"{"id":1}"#]).await?;
     let is_settled = |object: &Value| object["status"]["rowsLoaded"] == 1 && object["status"]["lag"] == 0;
     namespace.wait_until("pipelines", "orders", "it has loaded a row", is_settled).await?;
-    until_reason(&namespace, "pipelines", "orders", "Consuming").await?;
+    namespace.until_reason("pipelines", "orders", "Consuming").await?;
     let unsigned = http()?.post(format!("http://127.0.0.1:{}/status", pod.port)).body("{}").send().await?;
     assert_eq!(unsigned.status(), 401);
 
-    // A new operator finds everything as it should be, and so writes nothing.
-    let before = versions(&namespace).await?;
     operator.terminate().await?;
-    let (mut operator, url) = release.operator().await?;
-    eventually("it has reconciled", async || {
-        let page = super::fetch(&format!("{url}/metrics")).await?;
-        ensure!(page.contains(r#"causey_reconcile_duration_seconds_count{kind="Pipeline"}"#), "{page}");
-        Ok(())
-    })
-    .await?;
-    operator.terminate().await?;
-    assert_eq!(versions(&namespace).await?, before);
+    release.assert_idle(&[("Pipeline", 1)]).await?;
     rig.produce([r#"{"id":2}"#]).await?;
     rig.until_sql("SELECT id FROM orders ORDER BY id", &["1", "2"]).await?;
 
@@ -83,12 +65,12 @@ async fn migration_job_sees_its_workload_and_ends_with_the_migration() -> Result
     let (release, ()) = tokio::try_join!(Release::apply(&namespace, "pods"), restrict(&namespace))?;
     let job = "causey-migration-orders";
     namespace.kubectl(&["create", "secret", "generic", job, "--from-literal=mine=1"]).await?.success()?;
-    let mut spec = migration(kafka.bootstrap(), &unique("v1"), &unique("v2"));
+    let mut spec = migration::spec(kafka.bootstrap(), &unique("v1"), &["orders"], &unique("v2"));
     spec["desiredState"] = json!("Planned");
     spec["source"]["workloadRef"] = json!({"kind": "Deployment", "name": "app"});
     namespace.apply(resource("Migration", "orders", &spec)).await?;
     let _operator = release.operator().await?;
-    until_reason(&namespace, "migrations", "orders", "NameTaken").await?;
+    namespace.until_reason("migrations", "orders", "NameTaken").await?;
     assert_eq!(namespace.get("secrets", job).await?["data"], json!({"mine": "MQ=="}));
     namespace.kubectl(&["delete", "secret", job]).await?.success()?;
 
@@ -108,7 +90,7 @@ async fn migration_job_sees_its_workload_and_ends_with_the_migration() -> Result
         Ok(())
     });
     pod.with_kubelet(until_gone).await?;
-    until_reason(&namespace, "migrations", "orders", "RolledBack").await?;
+    namespace.until_reason("migrations", "orders", "RolledBack").await?;
     assert_eq!(pod.process.take().unwrap().terminate().await?.code(), Some(1));
     Ok(())
 }
@@ -117,7 +99,7 @@ async fn migration_job_sees_its_workload_and_ends_with_the_migration() -> Result
 async fn gateway_gets_a_service_with_each_brokers_port_and_may_leave_the_cluster_only_secured() -> Result<()> {
     let (kafka, namespace) = tokio::try_join!(Kafka::shared(), Namespace::create("pods"))?;
     let (release, ()) = tokio::try_join!(Release::apply(&namespace, "pods"), restrict(&namespace))?;
-    let (_operator, mut gateway) = (release.operator().await?, gateway_resource(kafka.bootstrap())?);
+    let ((mut operator, _), mut gateway) = (release.operator().await?, gateway_resource(kafka.bootstrap())?);
     gateway["spec"]["listener"]["advertisedHost"] = json!("127.0.0.1");
     gateway["spec"]["listener"]["service"] = json!({"type": "LoadBalancer"});
     let refusal = namespace.try_apply(&gateway).await?.failure(1)?;
@@ -139,7 +121,24 @@ async fn gateway_gets_a_service_with_each_brokers_port_and_may_leave_the_cluster
     let (source, name) = (unique("orders"), unique("french"));
     kafka.create_topic(&source, 1, &[]).await?;
     namespace.apply(view(&name, &format!("SELECT id FROM \"{source}\""), json!({}))).await?;
-    pod.with_kubelet(until_reason(&namespace, "topicviews", &name, "Serving")).await?;
+    pod.with_kubelet(namespace.until_reason("topicviews", &name, "Serving")).await?;
+
+    namespace.kubectl(&["scale", "viewgateway", "default", "--replicas=1"]).await?.success()?;
+    pod.with_kubelet(namespace.until_reason("viewgateways", "default", "Serving")).await?;
+    assert_eq!(namespace.get("deployments", "causey-gateway-default").await?["spec"]["replicas"], 1);
+    assert_eq!(namespace.get("viewgateways", "default/scale").await?["status"]["replicas"], 1);
+
+    // Without the Secret no edit could reach the pods, so a new operator does not leave them serving.
+    operator.terminate().await?;
+    let tls = json!({"spec": {"listener": {"tls": {"secretRef": {"name": "missing"}}}}});
+    namespace.patch("viewgateways", "default", tls).await?;
+    let _operator = release.operator().await?;
+    namespace.until_reason("viewgateways", "default", "InvalidConfiguration").await?;
+    eventually("the Deployment is gone", async || {
+        ensure!(namespace.get("deployments", "causey-gateway-default").await.is_err(), "not yet");
+        Ok(())
+    })
+    .await?;
     namespace.kubectl(&["delete", "viewgateway", "default"]).await?.success()?;
-    until_reason(&namespace, "topicviews", &name, "GatewayNotFound").await.map(drop)
+    namespace.until_reason("topicviews", &name, "GatewayNotFound").await.map(drop)
 }

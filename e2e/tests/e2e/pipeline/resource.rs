@@ -1,7 +1,7 @@
 //! Pipelines through `kubectl apply`.
 
 use anyhow::Result;
-use causey_e2e::namespace::{condition, is_observed};
+use causey_e2e::namespace::condition;
 use causey_e2e::pipeline::Rig;
 use causey_e2e::{Namespace, Record};
 use serde_json::{Value, json};
@@ -10,8 +10,7 @@ const ORDER: &str = r#"{"id":1001,"email":"jane@example.com","order_date":"2025-
 const ROW: &str = "1001|jane@example.com|2025-06-15|249.99";
 
 pub async fn until_reason(namespace: &Namespace, reason: &str) -> Result<Value> {
-    let holds = |pipeline: &Value| is_observed(pipeline) && condition(pipeline, "Ready")["reason"] == reason;
-    namespace.wait_until("pipelines", "orders", reason, holds).await
+    namespace.until_reason("pipelines", "orders", reason).await
 }
 
 #[tokio::test]

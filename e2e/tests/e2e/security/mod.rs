@@ -1,4 +1,3 @@
 //! Every way to sign in, against a broker that grants only the ACLs of the manual.
 
-mod broker;
 mod extended;

@@ -71,10 +71,10 @@ impl Setting {
 }
 
 /// A librdkafka consumer in a group, which stays connected from one step of a test to the next.
-struct Follower(StreamConsumer);
+pub struct Follower(StreamConsumer);
 
 impl Follower {
-    fn new(address: &str, group: &str, topics: &[&str], settings: &[(&str, &str)]) -> Result<Self> {
+    pub fn new(address: &str, group: &str, topics: &[&str], settings: &[(&str, &str)]) -> Result<Self> {
         let mut config = rdkafka::ClientConfig::new();
         config.set("bootstrap.servers", address).set("group.id", group).set("auto.offset.reset", "earliest");
         config.set("topic.metadata.refresh.interval.ms", "200").set("reconnect.backoff.max.ms", "200");
@@ -91,7 +91,7 @@ impl Follower {
     }
 
     /// The next record, or the error that the client reports in its place.
-    async fn next(&self) -> Result<Record> {
+    pub async fn next(&self) -> Result<Record> {
         let message = tokio::time::timeout(PATIENCE, self.0.recv()).await.context("no record came")??;
         Ok(Record::from_message(&message))
     }
@@ -105,7 +105,7 @@ impl Follower {
     }
 
     /// The next record, for a test that causes errors on purpose.
-    async fn next_despite_errors(&self) -> Result<Record> {
+    pub async fn next_despite_errors(&self) -> Result<Record> {
         let record = async {
             loop {
                 match self.0.recv().await {

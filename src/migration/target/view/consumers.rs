@@ -7,6 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::target_group;
 use crate::api::migration_status::{Check, Outcome};
 use crate::kafka::Offsets;
+use crate::kafka::admin::rights::Operation;
 use crate::migration::checks::{Faults, counted};
 use crate::migration::error::{Error, Result};
 use crate::migration::observe::{GroupView, Logs};
@@ -17,7 +18,13 @@ pub async fn check(cx: &mut Planning<'_>, view: &str, output: &str) -> Result<()
     let offsets_of = |group: String| async move { client.committed(&group).await.map(|offsets| (group, offsets)) };
     let groups: BTreeMap<String, Offsets> =
         futures::stream::iter(cx.groups.clone()).map(offsets_of).buffered(16).try_collect().await?;
-    let readers = readers(cx, &groups, view, output);
+    // A broker lists only the groups that one may describe, and only a right on all covers a name that nobody has.
+    let readers = if client.group_rights("_").await?.allow(Operation::Describe) {
+        readers(cx, &groups, view, output)
+    } else {
+        let what = format!("Causey lacks Describe on every group, so readers of {output} could be hidden from it");
+        Check::failed("Readers", what, "grant Describe on the group *")
+    };
     let drained = drained(cx, output).await?;
     cx.checks.extend([readers, drained]);
     Ok(())

@@ -1,16 +1,17 @@
-//! A Kafka Streams app in a Deployment, which Causey stops in order to start its successor.
+//! A Kafka Streams app in a Deployment gives way to its successor, by the pull requests of the page on GitOps.
 
 use anyhow::Result;
 use causey_e2e::fixture::{App, Flow, Trial};
+use causey_e2e::migration::{Migration, merged, spec_for};
 use causey_e2e::node::TOOLBOX;
 use causey_e2e::{Kafka, Namespace};
 use serde_json::{Value, json};
 
-use super::super::{migration, resource, until_reason};
 use super::{delete_pods, pods};
 
 pub struct Cutover<'a> {
     pub namespace: Namespace,
+    migration: Migration,
     trial: Trial<'a>,
     flow: Flow,
 }
@@ -25,15 +26,15 @@ impl<'a> Cutover<'a> {
         namespace.apply(format!("{old}\n{new}")).await?;
         trial.build_state().await?;
 
-        let mut spec = migration(kafka.bootstrap(), &trial.source.id, &trial.target.id);
-        spec["desiredState"] = json!("Synced");
-        spec["source"]["inputTopics"] = json!(trial.source.input_topics());
-        spec["source"]["workloadRef"] = json!({"kind": "Deployment", "name": "old"});
-        spec["target"]["workloadRef"] = json!({"kind": "Deployment", "name": "new"});
-        spec["target"]["sameTopology"] = json!(true);
-        namespace.apply(resource("Migration", "shop", &spec)).await?;
-        until_reason(&namespace, "migrations", "shop", "Synced").await?;
-        Ok(Self { namespace, flow: trial.traffic.flow(), trial })
+        let changes = json!({
+            "desiredState": "Planned",
+            "source": {"workloadRef": {"kind": "Deployment", "name": "old"}},
+            "target": {"workloadRef": {"kind": "Deployment", "name": "new"}, "sameTopology": true},
+        });
+        let migration = Migration::apply(&namespace, "shop", &merged(spec_for(&trial), changes)).await?;
+        migration.until_ready().await?;
+        migration.reach("Synced").await?;
+        Ok(Self { namespace, migration, flow: trial.traffic.flow(), trial })
     }
 
     pub async fn lose_worker(&self) -> Result<()> {
@@ -41,8 +42,7 @@ impl<'a> Cutover<'a> {
     }
 
     pub async fn cut_over(&self) -> Result<()> {
-        self.namespace.patch("migrations", "shop", json!({"spec": {"desiredState": "CutOver"}})).await?;
-        until_reason(&self.namespace, "migrations", "shop", "CutOver").await?;
+        self.migration.reach("CutOver").await?;
         assert_eq!(
             (pods(&self.namespace, "app=old").await?.len(), pods(&self.namespace, "app=new").await?.len()),
             (0, 1)
@@ -53,7 +53,11 @@ impl<'a> Cutover<'a> {
     pub async fn finish(self) -> Result<()> {
         self.flow.stop().await?;
         self.trial.finish(&self.trial.target).await?.ensure_same()?;
-        self.namespace.wait_for_condition("migrations", "shop", "RollbackSafe", "False").await.map(drop)
+        self.namespace.wait_for_condition("migrations", "shop", "RollbackSafe", "False").await?;
+        self.namespace.kubectl(&["delete", "deployment", "old"]).await?.success()?;
+        self.migration.reach("Retired").await?;
+        assert!(self.trial.kafka.topics(&format!("{}-kv-", self.trial.source.id)).await?.is_empty());
+        Ok(())
     }
 }
 

@@ -1,11 +1,13 @@
 //! A stream of orders that a pipeline loads and that two gateways filter, one of them for clients outside the cluster.
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use causey_e2e::certificate::SelfSigned;
 use causey_e2e::kafka::send;
+use causey_e2e::namespace::{documents, resource};
 use causey_e2e::node::ADDRESS;
 use causey_e2e::pipeline::Rig;
 use causey_e2e::view::view;
@@ -16,8 +18,8 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::super::{resource, restrict, until_reason};
-use super::{PASSWORD, pods};
+use super::super::restrict;
+use super::{PASSWORD, WORKERS, delete_pods, pods, until_upgraded};
 
 const PIPELINE_PODS: &str = "causey.dev/worker=causey-pipeline-orders";
 
@@ -57,7 +59,10 @@ impl<'a> Orders<'a> {
             "metadata": {"name": "gateway", "annotations": {"causey.dev/allowed-hosts": ADDRESS}},
             "stringData": {"password": PASSWORD, "tls.crt": certificate, "tls.key": key},
         });
-        let inside = json!({"kafka": {"bootstrapServers": kafka.bootstrap()}, "listener": {"metricsPort": 9090}});
+        // So that the image must resolve a name, with each of its two Kafka clients.
+        let (service, endpoints) = service_of(kafka)?;
+        rig.spec["kafka"]["bootstrapServers"] = json!("kafka:9092");
+        let inside = json!({"kafka": rig.spec["kafka"], "listener": {"metricsPort": 9090}});
         let authentication = json!({"type": "Plain", "username": "causey", "secretRef": {"name": "gateway"}});
         let outside = json!({
             "kafka": {"bootstrapServers": kafka.listener("SASL"), "authentication": authentication},
@@ -73,15 +78,17 @@ impl<'a> Orders<'a> {
         let mut broken = rig.spec.clone();
         (broken["source"]["groupId"], broken["destination"]["postgres"]["connectionSecretRef"]["name"]) =
             (json!("broken"), json!("missing"));
-        let documents = [
+        let all = [
             secret,
+            service,
+            endpoints,
             resource("Pipeline", "broken", &broken),
             resource("ViewGateway", "default", &inside),
             resource("ViewGateway", "partners", &outside),
             view("french", &statement, json!({})),
             view("exported", &statement, json!({"gateway": "partners"})),
         ];
-        namespace.apply(rig.manifest() + &String::from_iter(documents.map(|one| format!("---\n{one}\n")))).await?;
+        namespace.apply(rig.manifest() + &documents(&all)).await?;
 
         let signed_in = [
             ("security.protocol", "sasl_ssl"),
@@ -95,7 +102,7 @@ impl<'a> Orders<'a> {
             Reader::start(kafka, &namespace, "exported", &signed_in).await?,
         ];
         assert_eq!(readers[0].address, format!("causey-gateway-default.{}.svc:6969", namespace.name()));
-        until_reason(&namespace, "pipelines", "orders", "Consuming").await?;
+        namespace.until_reason("pipelines", "orders", "Consuming").await?;
         Ok(Self { namespace, rig, _postgres: postgres, stop, producer, readers })
     }
 
@@ -106,6 +113,12 @@ impl<'a> Orders<'a> {
         assert_eq!(pods.len(), 3);
         let first = pods[0]["metadata"]["name"].as_str().unwrap_or_default();
         self.namespace.kubectl(&["delete", "pod", first]).await?.success().map(drop)
+    }
+
+    /// Returns once Kubernetes has replaced every worker.
+    pub async fn lose_workers(&self) -> Result<()> {
+        delete_pods(&self.namespace, WORKERS).await?;
+        until_upgraded(&self.namespace).await
     }
 
     pub async fn finish(self) -> Result<()> {
@@ -126,6 +139,20 @@ impl<'a> Orders<'a> {
         }
         Ok(())
     }
+}
+
+fn service_of(kafka: &Kafka) -> Result<(Value, Value)> {
+    let port = kafka.bootstrap().parse::<SocketAddr>()?.port();
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "kafka"}, "spec": {"ports": [{"port": 9092}]}});
+    let endpoints = json!({
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {"name": "kafka", "labels": {"kubernetes.io/service-name": "kafka"}},
+        "addressType": "IPv4",
+        "ports": [{"name": "", "port": port}],
+        "endpoints": [{"addresses": [ADDRESS]}],
+    });
+    Ok((service, endpoints))
 }
 
 /// One consumer of a view, from first to last.

@@ -2,5 +2,4 @@
 
 mod brokers;
 mod clients;
-mod secured;
 mod streams;

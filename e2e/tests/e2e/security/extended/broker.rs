@@ -1,5 +1,7 @@
 //! A broker with TLS, every SASL mechanism and an authorizer, and an OAuth token endpoint beside it.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use axum::http::{HeaderMap, StatusCode};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -12,8 +14,12 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 pub const PASSWORD: &str = "s3cret pass";
-/// Each signs in as the user of its own name.
-pub const TYPES: [&str; 5] = ["Plain", "ScramSha256", "ScramSha512", "Tls", "OAuth"];
+/// Each signs in as the user of its own name, but for `None`, which only encrypts.
+pub const TYPES: [&str; 6] = ["Plain", "ScramSha256", "ScramSha512", "Tls", "OAuth", "None"];
+/// After this the broker ends a SASL session that has not signed in again.
+pub const SESSION: Duration = Duration::from_secs(5);
+/// They sign in by PLAIN.
+const USERS: [&str; 6] = ["Plain", "to-view", "to-pipeline", "reader", "onlooker", "partner"];
 
 pub struct Secured {
     /// Its plaintext listener may do anything.
@@ -36,6 +42,7 @@ impl Secured {
         let module = |mechanism: &str, module: &str| {
             format!("listener.name.sasl.{mechanism}.sasl.jaas.config=org.apache.kafka.common.security.{module};")
         };
+        let users = USERS.map(|user| format!("user_{user}=\"{PASSWORD}\"")).join(" ");
         let properties = vec![
             "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer\nsuper.users=User:ANONYMOUS"
                 .into(),
@@ -43,7 +50,8 @@ impl Secured {
             format!("ssl.truststore.type=PEM\nssl.truststore.location={}", truststore.display()),
             "listener.name.mutual.ssl.client.auth=required\nssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/".into(),
             "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER".into(),
-            module("plain", &format!("plain.PlainLoginModule required user_Plain=\"{PASSWORD}\"")),
+            module("plain", &format!("plain.PlainLoginModule required {users}")),
+            format!("connections.max.reauth.ms={}", SESSION.as_millis()),
             module("scram-sha-256", "scram.ScramLoginModule required"),
             module("scram-sha-512", "scram.ScramLoginModule required"),
             module(
@@ -54,26 +62,26 @@ impl Secured {
         let scram =
             |bits| ["--add-scram".to_owned(), format!("SCRAM-SHA-{bits}=[name=ScramSha{bits},password={PASSWORD}]")];
         let (listeners, format_args) =
-            (vec![("SASL", "SASL_SSL"), ("MUTUAL", "SSL")], [scram(256), scram(512)].concat());
+            (vec![("SASL", "SASL_SSL"), ("MUTUAL", "SSL"), ("ENCRYPTED", "SSL")], [scram(256), scram(512)].concat());
         let kafka =
             Kafka::private(KafkaOptions { properties, listeners, format_args, ..KafkaOptions::default() }).await?;
         Ok(Self { kafka, server, client, token_url: serve_tokens()? })
     }
 
-    /// The `kafka` of a spec.
-    pub fn connection(&self, kind: &str) -> Value {
-        let mut authentication = json!({"type": kind, "secretRef": {"name": "user"}});
-        if kind != "Tls" {
-            authentication["username"] = kind.into();
-        }
-        if kind == "OAuth" {
-            authentication["tokenUrl"] = self.token_url.clone().into();
-        }
-        json!({
-            "bootstrapServers": self.kafka.listener(if kind == "Tls" { "MUTUAL" } else { "SASL" }),
-            "tls": {"caSecretRef": {"name": "prod-cluster-ca-cert"}},
-            "authentication": authentication,
-        })
+    /// The `kafka` of a spec, for one of [`TYPES`] or [`USERS`].
+    pub fn connection(&self, user: &str) -> Value {
+        let secret = json!({"name": "user"});
+        let (listener, authentication) = match user {
+            "None" => ("ENCRYPTED", Value::Null),
+            "Tls" => ("MUTUAL", json!({"type": user, "secretRef": secret})),
+            "OAuth" => {
+                ("SASL", json!({"type": user, "username": user, "secretRef": secret, "tokenUrl": self.token_url}))
+            }
+            _ if USERS.contains(&user) => ("SASL", json!({"type": "Plain", "username": user, "secretRef": secret})),
+            _ => ("SASL", json!({"type": user, "username": user, "secretRef": secret})),
+        };
+        let tls = json!({"caSecretRef": {"name": "prod-cluster-ca-cert"}});
+        json!({"bootstrapServers": self.kafka.listener(listener), "tls": tls, "authentication": authentication})
     }
 
     /// The Secrets that it names, with Strimzi's keys. A user's own `ca.crt` is not the brokers'.
@@ -97,12 +105,14 @@ impl Secured {
         keep: impl Fn(&str, &str) -> bool,
     ) -> Result<()> {
         let manual = std::fs::read_to_string(run::repository().join("docs/security.md"))?;
-        let section = manual.split("\n### ").find(|section| section.starts_with(heading)).unwrap_or_default();
+        let section =
+            manual.split("\n### ").find(|section| section.lines().next() == Some(heading)).unwrap_or_default();
         let mut creations = Vec::new();
         for row in section.lines().filter(|line| line.starts_with("| ") && line.contains('`')) {
             let cells: Vec<&str> = row.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
             let name =
                 names.iter().fold(cells[2].to_owned(), |name, (placeholder, value)| name.replace(placeholder, value));
+            let prefix = name.strip_suffix('*').filter(|prefix| !prefix.is_empty());
             let code = |all: &[&str], first: i8, wanted: &str| {
                 all.iter().position(|one| *one == wanted).map_or(0, |at| at as i8 + first)
             };
@@ -111,8 +121,8 @@ impl Secured {
             creations.extend(cells[3].split(", ").filter(|operation| keep(cells[2], operation)).map(|operation| {
                 AclCreation::default()
                     .with_resource_type(code(&["topic", "group", "cluster", "transactional id"], 2, cells[1]))
-                    .with_resource_name(text(name.trim_end_matches('*')))
-                    .with_resource_pattern_type(if name.ends_with('*') { 4 } else { 3 })
+                    .with_resource_name(text(prefix.unwrap_or(&name)))
+                    .with_resource_pattern_type(if prefix.is_some() { 4 } else { 3 })
                     .with_principal(text(&format!("User:{user}")))
                     .with_host(text("*"))
                     .with_operation(code(&operations, 3, operation))

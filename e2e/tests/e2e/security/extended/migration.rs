@@ -1,7 +1,13 @@
+//! Migrations, by the commands and by the operator.
+
+use std::process::Command;
+
 use anyhow::Result;
-use causey_e2e::migration::{BareApp, Migration, manifest, merged};
+use causey_e2e::migration::{BareApp, Migration, STOPPED_AT, manifest, merged};
+use causey_e2e::namespace::{documents, resource};
 use causey_e2e::pipeline::Rig;
-use causey_e2e::view::{Gateway, gateway_resource, view};
+use causey_e2e::process::output_with_input;
+use causey_e2e::view::{Gateway, view};
 use causey_e2e::{Namespace, Output, Postgres, Record, binary, run, unique};
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::PKey;
@@ -21,12 +27,14 @@ async fn app_for(secured: &'static Secured, user: &str, keep: impl Fn(&str, &str
     Ok(app)
 }
 
-async fn causey(command: &str, documents: &[Value]) -> Result<Output> {
-    let file = run::scratch_file(
-        "secured.yaml",
-        String::from_iter(documents.iter().map(|document| format!("---\n{document}\n"))),
-    )?;
-    binary::run(&command.split(' ').chain(["-c", &file.to_string_lossy()]).collect::<Vec<_>>()).await
+async fn command(words: &str, all: &[Value]) -> Result<Command> {
+    let mut causey = binary::command(&Vec::from_iter(words.split(' '))).await?;
+    causey.arg("-c").arg(run::scratch_file("secured.yaml", documents(all))?);
+    Ok(causey)
+}
+
+async fn causey(words: &str, all: &[Value]) -> Result<Output> {
+    output_with_input(command(words, all).await?, "").await
 }
 
 async fn migrate(secured: &Secured, command: &str, spec: &Value, password: &str) -> Result<Output> {
@@ -34,7 +42,7 @@ async fn migrate(secured: &Secured, command: &str, spec: &Value, password: &str)
 }
 
 #[tokio::test]
-async fn a_migration_signs_in_every_way_with_the_least_acls() -> Result<()> {
+async fn signs_in_every_way_with_the_least_acls() -> Result<()> {
     let secured = Secured::shared().await?;
     for kind in TYPES {
         let app = app_for(secured, kind, |_, _| true).await?;
@@ -46,7 +54,7 @@ async fn a_migration_signs_in_every_way_with_the_least_acls() -> Result<()> {
         );
         migrate(secured, "rollback", &spec, PASSWORD).await?.success()?;
         assert!(secured.kafka.topics(&app.target).await?.is_empty());
-        if kind != "Tls" {
+        if !matches!(kind, "Tls" | "None") {
             let refused = migrate(secured, "plan", &spec, "wrong-password").await?;
             assert!(
                 !format!("{refused:?}").contains("wrong-password") && refused.failure(1)?.contains("cannot sign in"),
@@ -77,7 +85,7 @@ async fn plan_names_a_missing_permission() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_broker_that_is_not_trusted_or_not_allowed_gets_no_password() -> Result<()> {
+async fn broker_gets_a_password_only_if_it_is_trusted_and_allowed() -> Result<()> {
     let secured = Secured::shared().await?;
     let spec = app_for(secured, "Plain", |_, _| true).await?.spec(json!({"kafka": secured.connection("Plain")}));
     let untrusting = merged(spec.clone(), json!({"kafka": {"tls": {"caSecretRef": null}}}));
@@ -87,6 +95,10 @@ async fn a_broker_that_is_not_trusted_or_not_allowed_gets_no_password() -> Resul
             .failure(1)?
             .contains("TLS failed (self-signed certificate)")
     );
+    let mut trusting =
+        command("verify", &[&secured.secrets(PASSWORD)[..], &[manifest("secured", &untrusting)]].concat()).await?;
+    trusting.env("SSL_CERT_FILE", run::scratch_file("roots.pem", &secured.server.certificate)?);
+    output_with_input(trusting, "").await?.success()?;
     let elsewhere = merged(
         spec,
         json!({"kafka": {"bootstrapServers": secured.kafka.listener("SASL").replace("127.0.0.1", "localhost")}}),
@@ -154,52 +166,51 @@ async fn the_vendors_file_signs_in_with_javas_properties() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_pipeline_signs_in_every_way_with_the_least_acls() -> Result<()> {
+async fn handover_to_a_pipeline_needs_the_least_acls() -> Result<()> {
     let (secured, postgres) = tokio::try_join!(Secured::shared(), Postgres::shared())?;
-    for kind in TYPES {
-        let mut rig = Rig::on(&secured.kafka, postgres, 1, "id bigint").await?;
-        secured.grant(kind, "Pipeline", &[("<topic>", &rig.topic), ("<group>", &rig.group)], |_, _| true).await?;
-        rig.spec["kafka"] = secured.connection(kind);
-        rig.produce([r#"{"id": 7}"#]).await?;
-        let secrets = String::from_iter(secured.secrets(PASSWORD).map(|secret| format!("---\n{secret}\n")));
-        let file = run::scratch_file("pipeline.yaml", secrets + &rig.manifest())?;
-        let _replica = binary::spawn(&["pipeline", "-c", &file.to_string_lossy()]).await?;
-        rig.until_loaded().await?;
-        assert_eq!(rig.sql("SELECT id FROM orders").await?, ["7"], "{kind}");
-    }
-    Ok(())
+    let (mut rig, old) = (Rig::on(&secured.kafka, postgres, 1, "id bigint").await?, unique("old"));
+    rig.spec["source"]["startFrom"] = json!("GroupOffsets");
+    rig.produce(["{}", "{}"]).await?;
+    secured.kafka.commit(&old, &rig.topic, &[(0, 1, "")]).await?;
+    let names = [("<source>", &*old), ("<target>", &rig.group), ("<input>", &rig.topic)];
+    secured.grant("to-pipeline", "Migration to a Pipeline", &names, |_, _| true).await?;
+    let spec = json!({
+        "kafka": secured.connection("to-pipeline"),
+        "source": {"groupId": old, "processingGuarantee": "exactly_once", "inputTopics": [rig.topic]},
+        "target": {"type": "Pipeline", "name": "orders"},
+    });
+    let file =
+        [&secured.secrets(PASSWORD)[..], &[manifest("secured", &spec), resource("Pipeline", "orders", &rig.spec)]]
+            .concat();
+    causey("verify", &file).await?.success()?;
+    assert_eq!(secured.kafka.committed(&rig.group, &rig.topic).await?[&0].offset, 1);
+    causey("rollback", &file).await?.success().map(drop)
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_gateway_signs_in_every_way_with_the_least_acls() -> Result<()> {
+#[tokio::test]
+async fn move_to_a_view_needs_the_least_acls_and_sight_of_every_group() -> Result<()> {
     let secured = Secured::shared().await?;
-    for kind in TYPES {
-        let (source, name) = (unique("orders"), unique("view"));
-        secured.kafka.create_topic(&source, 1, &[]).await?;
-        secured.kafka.produce(&source, [Record::keyless(r#"{"id":7,"email":"hidden"}"#)]).await?;
-        secured.grant(kind, "ViewGateway", &[("<source>", &source), ("<view>", &name)], |_, _| true).await?;
-        secured
-            .grant("Plain", "A view's readers", &[("<view>", &name), ("<group>", "e2e-reader")], |_, _| true)
-            .await?;
-        let mut resource = gateway_resource("")?;
-        resource["spec"]["kafka"] = secured.connection(kind);
-        let documents =
-            [&secured.secrets(PASSWORD)[..], &[view(&name, &format!("SELECT id FROM \"{source}\""), json!({}))]]
-                .concat();
-        let gateway = Gateway::serving_as(resource, &documents).await?;
-        if kind != "Tls" {
-            let sasl = [
-                ("security.protocol", "sasl_plaintext"),
-                ("sasl.mechanism", "PLAIN"),
-                ("sasl.username", "Plain"),
-                ("sasl.password", PASSWORD),
-            ];
-            let read = secured
-                .kafka
-                .read_with(&name, &[&sasl[..], &[("bootstrap.servers", &gateway.address)]].concat())
-                .await?;
-            assert_eq!(Vec::from_iter(read.iter().map(Record::value_text)), [r#"{"id":7}"#], "{kind}");
-        }
-    }
-    Ok(())
+    let (kafka, app) = (&secured.kafka, BareApp::create(&secured.kafka, 1).await?);
+    let (output, name, group) = (unique("output"), unique("view"), unique("reader"));
+    app.copy_input(&output, &group).await?;
+    let view = view(&name, &format!("SELECT * FROM \"{}\"", app.input), json!({}));
+    let _gateway = Gateway::serving(kafka, &[], std::slice::from_ref(&view)).await?;
+    let spec = merged(app.spec_to_view(&output, &name, &group), json!({"kafka": secured.connection("to-view")}));
+    let file = [&secured.secrets(PASSWORD)[..], &[manifest("secured", &spec), view]].concat();
+
+    let names = [
+        ("<source>", &*app.id),
+        ("<input>", &app.input),
+        ("<output>", &output),
+        ("<view>", &name),
+        ("<consumer>", &group),
+    ];
+    secured.grant("to-view", "Migration", &names, |name, _| !name.ends_with('*') && name != "<target>").await?;
+    secured.grant("to-view", "Migration to a view", &names, |name, _| name != "*").await?;
+    let refusal = causey("plan", &file).await?.failure(1)?;
+    assert!(refusal.contains("lacks Describe on every group"), "{refusal}");
+    secured.grant("to-view", "Migration to a view", &names, |name, _| name == "*").await?;
+    causey("verify", &file).await?.success()?;
+    assert_eq!(kafka.committed(&group, &name).await?[&0].offset, STOPPED_AT);
+    causey("rollback", &file).await?.success().map(drop)
 }

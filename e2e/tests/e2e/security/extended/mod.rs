@@ -1,0 +1,4 @@
+mod broker;
+mod gateway;
+mod migration;
+mod pipeline;
