@@ -66,3 +66,16 @@ fn decode(bytes: &[u8]) -> Result<Vec<Plain>, Error> {
     }
     Ok(all)
 }
+
+#[test]
+fn batch_of_four_gibibytes_is_refused_within_the_memory_of_the_limit() {
+    for compression in [Compression::Gzip, Compression::Zstd] {
+        let (mut mebibyte, mut bytes) = (Vec::new(), Vec::new());
+        compression.compress(&vec![0; 1 << 20], true, &mut mebibyte).unwrap();
+        let header = Header { attributes: compression as i16, count: 1, ..Header::default() };
+        header.put_batch(&mebibyte.repeat(4096), &mut bytes);
+        let used = allocation_counter::measure(|| assert_eq!(decode(&bytes), Err(Error::TooLarge))).bytes_max;
+        // A buffer that doubles is counted at both sizes.
+        assert!(used < 4 * batch::MAX_DECOMPRESSED_BYTES as u64, "{compression:?} took {used}");
+    }
+}

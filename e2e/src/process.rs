@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use tokio::io::AsyncWriteExt;
 
 use crate::run;
@@ -111,8 +111,20 @@ impl Process {
 
     /// The most memory that the running process has ever had resident, in bytes.
     pub fn peak_memory(&self) -> Result<u64> {
+        self.memory("VmHWM:")
+    }
+
+    /// From now on, the kernel ends it if it reserves 256 MiB more, or has used two minutes of CPU time.
+    pub fn cap(&self) -> Result<()> {
+        for (resource, most) in [(Resource::Data, self.memory("VmData:")? + (256 << 20)), (Resource::Cpu, 120)] {
+            prlimit(Pid::from_raw(self.id() as i32), resource, Rlimit { current: Some(most), maximum: Some(most) })?;
+        }
+        Ok(())
+    }
+
+    fn memory(&self, figure: &str) -> Result<u64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("the process has ended")?;
+        let line = status.lines().find_map(|line| line.strip_prefix(figure)).context("the process has ended")?;
         Ok(line.trim().trim_end_matches(" kB").parse::<u64>()? * 1024)
     }
 }

@@ -14,15 +14,14 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, format: Format) -> Result<(), Failure> {
     for crd in crate::api::crds() {
-        match (&arguments.dir, format) {
-            (Some(dir), _) => {
+        match &arguments.dir {
+            Some(dir) => {
                 let (path, text) = (dir.join(format!("{}.yaml", crd.spec.names.plural)), output::yaml(&crd)?);
                 std::fs::create_dir_all(dir)
                     .and_then(|()| std::fs::write(&path, text))
                     .map_err(|error| Failure::usage(format!("cannot write {}: {error}", path.display())))?;
             }
-            (None, Format::Json) => output::json(&crd)?,
-            (None, Format::Text) => output::line(output::yaml(&crd)?.trim_end()),
+            None => output::resource(&crd, format)?,
         }
     }
     Ok(())

@@ -37,19 +37,16 @@ pub async fn run(Arguments { config: path }: Arguments, format: Format) -> Resul
 async fn load(path: &Path) -> Result<Config, Failure> {
     let documents = Documents::read(path)?;
     let (gateway, views, secrets) =
-        (documents.one::<ViewGateway>()?, documents.all::<TopicView>()?, documents.secrets()?);
+        (documents.one::<ViewGateway>(|_| {})?, documents.all::<TopicView>()?, documents.secrets()?);
     if gateway.spec.suspend {
         return Err(documents.wrong("the ViewGateway is suspended"));
     }
-    for (at, view) in views.iter().enumerate() {
+    for view in &views {
         let (name, wanted) = (view.name_any(), &view.spec.gateway);
         if *wanted != gateway.name_any() {
             return Err(
                 documents.wrong(format!("TopicView {name} is for gateway {wanted}, not {}", gateway.name_any()))
             );
-        }
-        if views[..at].iter().any(|earlier| earlier.name_any() == name) {
-            return Err(documents.wrong(format!("two TopicViews are named {name}")));
         }
     }
     let endpoints = Endpoints::resolve(&gateway.spec, &secrets).await.map_err(|why| documents.wrong(why))?;
@@ -66,9 +63,7 @@ async fn reload(path: &Path, mut loaded: Option<Vec<u8>>, config: watch::Sender<
             loaded.clone_from(&text);
             match load(path).await {
                 Ok(edited) => drop(config.send_replace(edited)),
-                Err(Failure::Usage(why) | Failure::Failed(why)) => {
-                    tracing::error!(why, "the edited file is unusable, so the gateway goes on as before");
-                }
+                Err(why) => tracing::error!(%why, "the edited file is unusable, so the gateway goes on as before"),
             }
         }
         previous = text;

@@ -33,42 +33,35 @@ pub struct Arguments {
     accept_duplicates: bool,
 }
 
-pub async fn run(arguments: Arguments, command: Command, format: Format) -> Result<(), Failure> {
-    let mut documents = Documents::read(&arguments.config)?;
-    if let [vendors] = &documents.values[..]
-        && stoatflow::recognises(vendors)
-    {
-        documents.values = stoatflow::documents(vendors).map_err(|why| documents.wrong(why))?;
-    }
-    for spec in documents
-        .values
-        .iter_mut()
-        .filter(|value| value["kind"] == "Migration")
-        .filter_map(|value| value.get_mut("spec"))
-    {
-        if let Some(source) =
-            spec.get_mut("source").and_then(|source| source.as_object_mut()).filter(|_| arguments.clean_shutdown)
-        {
-            source.insert("cleanShutdown".into(), true.into());
+impl Arguments {
+    async fn load(&self) -> Result<Config, Failure> {
+        let mut documents = Documents::read(&self.config)?;
+        for theirs in Vec::from_iter(documents.values.extract_if(.., |value| stoatflow::recognises(value))) {
+            let ours = stoatflow::documents(&theirs).map_err(|why| documents.wrong(why))?;
+            documents.values.extend(ours);
         }
+        let Migration { spec, .. } = documents.one(|Migration { spec, .. }| {
+            spec.source.clean_shutdown |= self.clean_shutdown;
+            spec.target.accept_unconfirmed_layout |= self.accept_unconfirmed_layout;
+            spec.accept_duplicates |= self.accept_duplicates;
+        })?;
+        let secrets = documents.secrets()?;
+        let settings = Settings::resolve(&spec.kafka, &secrets).await.map_err(|why| documents.wrong(why))?;
+
+        let is_target = |kind, name: &Option<String>| spec.target.kind == kind && *name == spec.target.name;
+        let (pipelines, views) = (documents.all::<Pipeline>()?, documents.all::<TopicView>()?);
+        let pipeline = pipelines.iter().find(|it| is_target(TargetType::Pipeline, &it.metadata.name)).map(Into::into);
+        let view = match views.iter().find(|it| is_target(TargetType::TopicView, &it.metadata.name)) {
+            Some(found) => Some(Definition::resolve(found, &secrets).await),
+            None => None,
+        };
+        Ok(Config { settings, spec, source: None, target: None, pipeline, view })
     }
-    let mut spec = documents.one::<Migration>()?.spec;
-    spec.target.accept_unconfirmed_layout |= arguments.accept_unconfirmed_layout;
-    spec.accept_duplicates |= arguments.accept_duplicates;
-    let settings = Settings::resolve(&spec.kafka, &documents.secrets()?).await.map_err(|why| documents.wrong(why))?;
+}
 
-    let is_target = |kind, name: &Option<String>| spec.target.kind == kind && *name == spec.target.name;
-    let pipelines = documents.all::<Pipeline>()?;
-    let pipeline = pipelines.iter().find(|it| is_target(TargetType::Pipeline, &it.metadata.name)).map(Into::into);
-    let view = match documents.all::<TopicView>()?.iter().find(|it| is_target(TargetType::TopicView, &it.metadata.name))
-    {
-        Some(found) => Some(Definition::resolve(found, &documents.secrets()?).await),
-        None => None,
-    };
-
+pub async fn run(arguments: Arguments, command: Command, format: Format) -> Result<(), Failure> {
     let (reports, mut report) = watch::channel(Report::default());
-    let config = Config { settings, spec, source: None, target: None, pipeline, view };
-    let work = migration::run_command(config, command, reports);
+    let work = migration::run_command(arguments.load().await?, command, reports);
     let show = async {
         let mut bars = Bars::new();
         while report.changed().await.is_ok() {
@@ -90,7 +83,7 @@ pub async fn run(arguments: Arguments, command: Command, format: Format) -> Resu
             output::json(&value)?;
         }
         (Format::Text, Some(status)) => {
-            output::line(&progress::describe(&status, true));
+            output::page(&progress::describe(&status, true));
             if outcome.is_ok() {
                 output::line(match command {
                     Command::Plan => "the plan holds; next: causey translate",

@@ -13,13 +13,12 @@ mod progress;
 mod reference;
 mod status;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 use crate::migration;
 use output::Format;
@@ -80,11 +79,13 @@ enum Command {
 }
 
 /// Why a command did not finish.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 enum Failure {
     /// A check, a verification or a server failed it. The exit status is 1.
+    #[error("{0}")]
     Failed(String),
     /// The command line or a file is wrong. The exit status is 2.
+    #[error("{0}")]
     Usage(String),
 }
 
@@ -101,13 +102,10 @@ impl Failure {
 #[tokio::main]
 pub async fn main() -> ExitCode {
     let Arguments { command, output, log_format } = Arguments::parse();
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("causey=info"));
-    let colours = std::io::stderr().is_terminal();
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    match log_format {
-        Format::Text => logs.with_ansi(colours).init(),
-        Format::Json => logs.json().flatten_event(true).init(),
-    }
+    output::start_logs(log_format);
+    // A gateway holds up to three sockets for each client, and the soft limit is often 1,024.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
 
     let outcome = match command {
         Command::Operator(arguments) => operator::run(*arguments).await,
@@ -128,19 +126,15 @@ pub async fn main() -> ExitCode {
         Command::Reference => reference::run(),
         Command::Worker(arguments) => operator::work(arguments).await,
     };
-    let (status, why) = match outcome {
-        Ok(()) => return ExitCode::SUCCESS,
-        Err(Failure::Failed(why)) => (1, why),
-        Err(Failure::Usage(why)) => (2, why),
-    };
-    eprintln!("error: {}", output::printable(&why));
-    ExitCode::from(status)
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    output::remark("error", &failure.to_string());
+    ExitCode::from(if let Failure::Usage(_) = failure { 2 } else { 1 })
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "causey", &mut script);
-    output::line(String::from_utf8_lossy(&script).trim_end());
+    output::page(String::from_utf8_lossy(&script).trim_end());
     Ok(())
 }
 

@@ -17,14 +17,17 @@ pub fn describe(status: &MigrationStatus, with_stores: bool) -> String {
         lines.extend(check.remedy.iter().map(|remedy| format!("{:width$}  {:7}  {remedy}", "", "")));
     }
     let width = status.stores.iter().map(|store| store.name.len()).max().unwrap_or_default();
-    for (index, store) in status.stores.iter().enumerate().filter(|_| with_stores) {
-        let gap = if index == 0 { "\n" } else { "" };
-        lines.push(format!("{gap}{:width$}  -> {}  {}", store.name, store.target_topic, summary(store)));
+    if with_stores && !status.stores.is_empty() {
+        lines.push(String::new());
+        let row =
+            |store: &StoreProgress| format!("{:width$}  -> {}  {}", store.name, store.target_topic, summary(store));
+        lines.extend(status.stores.iter().map(row));
     }
     if let Some(line) = &status.rollback_line {
-        lines.push(format!("\nrollback line: {:?}; {}\nrollback: {}\n", line.state, line.evidence, line.rollback));
+        let state = format!("rollback line: {:?}; {}", line.state, line.evidence);
+        lines.extend([String::new(), state, format!("rollback: {}", line.rollback), String::new()]);
     }
-    lines.join("\n")
+    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
 }
 
 fn summary(store: &StoreProgress) -> String {
@@ -54,8 +57,9 @@ impl Bars {
         self.all.is_hidden()
     }
 
+    /// `text` must be printable.
     pub fn update(&mut self, status: &MigrationStatus, text: &str) {
-        self.text.set_message(printable(text));
+        self.text.set_message(text.to_owned());
         self.stores.retain(|topic, _| status.stores.iter().any(|store| store.target_topic == *topic));
         for store in &status.stores {
             let bar = self.stores.entry(store.target_topic.clone()).or_insert_with(|| {

@@ -27,7 +27,7 @@ pub fn run() -> Result<(), Failure> {
         sections.push(format!("## {}\n\n{}\n\n{HEADER}\n{}", crd.spec.names.kind, text(root), rows.join("\n")));
     }
     sections.extend(shared.iter().map(|(parent, rows)| format!("## {parent}\n\n{HEADER}\n{}", rows.join("\n"))));
-    output::line(&sections.join("\n\n"));
+    output::page(&sections.join("\n\n"));
     Ok(())
 }
 

@@ -31,7 +31,7 @@ pub async fn run(Arguments { name, namespace, watch }: Arguments, format: Format
         match format {
             Format::Json => output::json(&status)?,
             Format::Text if watch && !bars.are_hidden() => bars.update(&status, &describe(&name, &status, false)),
-            Format::Text => output::line(&describe(&name, &status, true)),
+            Format::Text => output::page(&describe(&name, &status, true)),
         }
         if !watch {
             break;
@@ -43,5 +43,6 @@ pub async fn run(Arguments { name, namespace, watch }: Arguments, format: Format
 fn describe(name: &str, status: &MigrationStatus, with_stores: bool) -> String {
     let ready = status.observed.conditions.iter().find(|condition| condition.type_ == "Ready");
     let message = ready.map_or("no operator has seen it yet", |ready| &ready.message);
-    format!("{name}  {:?}  {message}\n\n{}", status.phase, progress::describe(status, with_stores))
+    let headline = output::printable(&format!("{name}  {:?}  {message}", status.phase));
+    format!("{headline}\n\n{}", progress::describe(status, with_stores))
 }

@@ -1,21 +1,23 @@
 //! A topic view as Conduktor Gateway's admin API takes it.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Imported, Importer, resource_name};
+use super::{Imported, Importer, document, resource_name};
 use crate::api::view::{OnError, Transformation, is_topic_name};
-use crate::cli::documents::decode;
+use crate::cli::documents::spelling::field;
+use crate::cli::documents::{decode, kind_of};
 use crate::view::sql::{Options, Program};
 
 pub(super) const IMPORTER: Importer = Importer {
     reads: "a Conduktor Gateway topic view",
-    recognises: |document| {
-        document["kind"] == "TopicView"
-            && document["apiVersion"].as_str().is_some_and(|api| api.starts_with("gateway/"))
+    recognises: |theirs| {
+        kind_of(theirs) == Some("TopicView")
+            && field(theirs, "apiVersion").as_str().is_some_and(|api| api.starts_with("gateway/"))
     },
     convert: |documents| {
-        let resources = documents.iter().map(|document| view(document)).collect::<Result<_, _>>()?;
+        let resources = documents.iter().map(|theirs| view(theirs)).collect::<Result<_, _>>()?;
         let note = "views need a ViewGateway named default in their namespace; group ids need no prefix";
         Ok(Imported { resources, notes: vec![note.into()] })
     },
@@ -23,6 +25,10 @@ pub(super) const IMPORTER: Importer = Importer {
 
 #[derive(Deserialize)]
 struct View {
+    #[serde(rename = "apiVersion")]
+    _version: IgnoredAny,
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
     metadata: Metadata,
     spec: Spec,
 }
@@ -42,8 +48,8 @@ struct Spec {
     on_error: OnError,
 }
 
-fn view(document: &Value) -> Result<Value, String> {
-    let View { metadata: Metadata { name: topic, virtual_cluster }, spec } = decode(document)?;
+fn view(theirs: &Value) -> Result<Value, String> {
+    let View { metadata: Metadata { name: topic, virtual_cluster }, spec, .. } = decode(theirs)?;
     if let Some(cluster) = virtual_cluster.filter(|cluster| cluster != "passthrough") {
         return Err(format!(
             "view {topic} is in virtual cluster {cluster}, whose topics have other names on the brokers; use those names, and remove vCluster"
@@ -54,10 +60,6 @@ fn view(document: &Value) -> Result<Value, String> {
     if !is_topic_name(&topic) || name.is_empty() {
         return Err(format!("metadata.name {topic:?} cannot be the name of a view"));
     }
-    Ok(json!({
-        "apiVersion": "causey.dev/v1alpha1",
-        "kind": "TopicView",
-        "metadata": {"name": name},
-        "spec": {"topicName": topic, "transformation": spec.transformation, "onError": spec.on_error},
-    }))
+    let spec = json!({"topicName": topic, "transformation": spec.transformation, "onError": spec.on_error});
+    Ok(document("TopicView", &name, spec))
 }

@@ -5,16 +5,18 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{Imported, Importer, resource_name};
+use super::{Imported, Importer, document, resource_name};
 use crate::api::migration::Migration;
 use crate::api::pipeline::Pipeline;
+use crate::cli::documents::spelling::field;
 use crate::cli::documents::{decode, resource};
+use crate::format::name::same_name;
 
 pub(super) const IMPORTER: Importer = Importer {
     reads: "Datris's application.yaml with its pipeline configurations",
-    recognises: |value| setting(value, "kafkaConsumer").is_some() || value["source"]["schemaProperties"].is_object(),
+    recognises: |value| is_settings(value) || field(field(value, "source"), "schemaProperties").is_object(),
     convert,
 };
 
@@ -36,9 +38,12 @@ struct Source {
 }
 
 #[derive(Deserialize)]
-#[serde(tag = "type")]
-enum Stream {
-    #[serde(rename = "kafka", alias = "Kafka", alias = "KAFKA")]
+struct Stream {
+    r#type: StreamType,
+}
+
+#[derive(Deserialize)]
+enum StreamType {
     Kafka,
 }
 
@@ -98,43 +103,68 @@ struct Database {
     _transactional: Option<IgnoredAny>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Settings {
+    kafka_consumer: Consumer,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Consumer {
-    servers: String,
-    group: String,
-    prefix: String,
+    bootstrap_servers: Setting,
+    group_id: Setting,
+    topic_prefix: Option<Setting>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Setting(String);
+
+impl TryFrom<String> for Setting {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        if written.contains("${") {
+            return Err(format!("it is {written}, which depends on Datris's environment; write the value"));
+        }
+        Ok(Self(written.trim().to_owned()))
+    }
+}
+
+fn is_settings(document: &Value) -> bool {
+    field(document, "kafkaConsumer").is_object()
 }
 
 fn convert(documents: &[&Value]) -> Result<Imported, String> {
-    let (settings, pipelines): (Vec<&Value>, _) =
-        documents.iter().partition(|value| setting(value, "kafkaConsumer").is_some());
+    let (settings, pipelines): (Vec<&Value>, _) = documents.iter().partition(|value| is_settings(value));
     let (&[settings], false) = (&settings[..], pipelines.is_empty()) else {
         return Err("give one application.yaml with a kafkaConsumer block, and the pipelines' configurations".into());
     };
-    let consumer = Consumer::read(setting(settings, "kafkaConsumer").unwrap_or(settings))?;
+    let consumer = decode::<Settings>(settings)?.kafka_consumer;
     let mut imported = Imported::default();
     for pipeline in pipelines {
-        let in_pipeline = |why| format!("pipeline {}: {why}", pipeline["name"]);
+        let in_pipeline = |why| format!("pipeline {}: {why}", field(pipeline, "name"));
         let configuration = decode(pipeline).map_err(|why| in_pipeline(format!("Causey cannot take over {why}")))?;
         add(configuration, &consumer, &mut imported).map_err(in_pipeline)?;
     }
     imported.notes.push(format!(
         "each Migration waits until Datris has left group {}. Datris commits offsets before it loads, so stop it only \
          once its jobs are done, which is what cleanShutdown asserts",
-        consumer.group
+        consumer.group_id.0
     ));
     Ok(imported)
 }
 
 fn add(configuration: Configuration, consumer: &Consumer, imported: &mut Imported) -> Result<(), String> {
     let Configuration { name, source, destination: Destination { database, schema_properties } } = configuration;
-    let Source { stream_attributes: Stream::Kafka, file_attributes, schema_properties: schema } = source;
+    let Source { stream_attributes: Stream { r#type: StreamType::Kafka }, file_attributes, schema_properties: schema } =
+        source;
     if !database.use_postgres || database.truncate_before_write {
         return Err("Causey needs usePostgres, and never empties a table as truncateBeforeWrite does".into());
     }
-    let (topic, name) = (format!("{}.{name}", consumer.prefix), resource_name(&name));
-    if imported.resources.iter().any(|other| other["metadata"]["name"] == name) {
-        return Err(format!("another pipeline would also be named {name}; import the two separately, and rename one"));
-    }
+    let prefix = consumer.topic_prefix.as_ref().map_or("oss", |prefix| &prefix.0);
+    let (topic, name) = (format!("{prefix}.{name}"), resource_name(&name));
 
     let format = match file_attributes {
         FileAttributes::JsonAttributes(given) => json!({"type": "Json", "encoding": given.encoding}),
@@ -147,73 +177,43 @@ fn add(configuration: Configuration, consumer: &Consumer, imported: &mut Importe
     };
     // A destination's schema picks and widens columns. Datris lower-cases every name.
     let by_position = format["header"] == false && schema_properties.is_some();
-    let wanted = schema_properties.as_ref().unwrap_or(&schema).fields.iter().filter_map(|Field { name, r#type }| {
-        let position = schema.fields.iter().position(|field| field.name.eq_ignore_ascii_case(name))?;
-        Some(json!({"name": name.to_lowercase(), "type": r#type, "path": by_position.then(|| format!("[{position}]"))}))
-    });
-    let fields: Vec<Value> = wanted.map(without_nulls).collect();
+    let mut fields = Vec::new();
+    for Field { name: column, r#type } in &schema_properties.as_ref().unwrap_or(&schema).fields {
+        let Some(position) = schema.fields.iter().position(|field| same_name(&field.name, column)) else {
+            imported.notes.push(format!("{name}: the source has no field {column}, so that column is not filled"));
+            continue;
+        };
+        let path = by_position.then(|| format!("[{position}]"));
+        fields.push(json!({"name": column.trim().to_lowercase(), "type": r#type, "path": path}));
+    }
 
     let (secret, kafka) =
-        (format!("{}-db", resource_name(&database.db_name)), json!({"bootstrapServers": consumer.servers}));
+        (format!("{}-db", resource_name(&database.db_name)), json!({"bootstrapServers": consumer.bootstrap_servers.0}));
     let postgres = json!({
         "connectionSecretRef": {"name": secret, "key": "uri"},
         "schema": database.schema.as_deref().unwrap_or("public"),
         "table": database.table,
-        "keyFields": Vec::from_iter(database.key_fields.iter().map(|key| key.to_lowercase())),
+        "keyFields": Vec::from_iter(database.key_fields.iter().map(|key| key.trim().to_lowercase())),
     });
-    let document = |kind, spec| json!({"apiVersion": "causey.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec});
-    let pipeline: Pipeline = resource(&document(
-        "Pipeline",
-        json!({
-            "kafka": kafka,
-            "source": {"topic": topic, "startFrom": "GroupOffsets", "format": without_nulls(format), "fields": fields},
-            "destination": {"postgres": postgres},
-        }),
-    ))?;
+    let source = json!({"topic": topic, "startFrom": "GroupOffsets", "format": format, "fields": fields});
+    let spec = json!({"kafka": kafka, "source": source, "destination": {"postgres": postgres}});
+    let pipeline: Pipeline = resource(&document("Pipeline", &name, spec), |_| {})?;
     crate::pipeline::check(&pipeline)?;
-    let migration: Migration = resource(&document(
-        "Migration",
-        json!({
-            "kafka": kafka,
-            "desiredState": "CutOver",
-            "source": {"groupId": consumer.group, "processingGuarantee": "at_least_once", "cleanShutdown": true, "inputTopics": [topic]},
-            "target": {"type": "Pipeline", "name": name},
-        }),
-    ))?;
+    let source = json!({
+        "groupId": consumer.group_id.0,
+        "processingGuarantee": "at_least_once",
+        "cleanShutdown": true,
+        "inputTopics": [topic],
+    });
+    let target = json!({"type": "Pipeline", "name": name});
+    let spec = json!({"kafka": kafka, "desiredState": "CutOver", "source": source, "target": target});
+    let migration: Migration = resource(&document("Migration", &name, spec), |_| {})?;
     imported.resources.extend([json!(pipeline), json!(migration)]);
 
     let uri = format!("postgresql://USER:PASSWORD@HOST:5432/{}", database.db_name);
     let note = format!("create Secret {secret}, with {uri} under the key uri");
     imported.notes.extend(Some(note).filter(|note| !imported.notes.contains(note)));
     Ok(())
-}
-
-impl Consumer {
-    fn read(block: &Value) -> Result<Self, String> {
-        let text = |name: &str, default: Option<&str>| {
-            let written = setting(block, name).and_then(Value::as_str).or(default).map(str::trim);
-            let written = written.ok_or_else(|| format!("kafkaConsumer.{name} is missing"))?;
-            if written.contains("${") {
-                return Err(format!(
-                    "kafkaConsumer.{name} is {written}, which depends on Datris's environment; write the value"
-                ));
-            }
-            Ok(written.to_owned())
-        };
-        let (servers, group) = (text("bootstrapServers", None)?, text("groupId", None)?);
-        Ok(Self { servers, group, prefix: text("topicPrefix", Some("oss"))? })
-    }
-}
-
-/// Spring takes `groupId`, `group-id` and `group_id` for one name.
-fn setting<'a>(block: &'a Value, name: &str) -> Option<&'a Value> {
-    let mut settings = block.as_object()?.iter();
-    settings.find(|(written, _)| written.replace(['-', '_'], "").eq_ignore_ascii_case(name)).map(|(_, value)| value)
-}
-
-fn without_nulls(object: Value) -> Value {
-    let fields = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    fields.map(|(name, value)| (name.clone(), value.clone())).collect::<Map<_, _>>().into()
 }
 
 #[cfg(test)]

@@ -10,9 +10,21 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::api::connection::ALLOWED_HOSTS;
+use crate::cli::documents::spelling;
 
 const JKS_MAGIC: &[u8] = b"\xfe\xed\xfe\xed";
 const TOKEN_URL: &str = "sasl.oauthbearer.token.endpoint.url";
+/// Properties that Causey has no use for are passed over, which must not befall a misspelling of these.
+const PROPERTIES: [&str; 8] = [
+    "bootstrap.servers",
+    "security.protocol",
+    "sasl.mechanism",
+    "sasl.jaas.config",
+    "ssl.truststore.location",
+    "ssl.truststore.password",
+    "ssl.keystore.location",
+    "ssl.keystore.password",
+];
 
 pub struct JavaClient {
     /// What its Secrets' names begin with.
@@ -27,8 +39,9 @@ struct Store {
 }
 
 impl JavaClient {
-    pub fn new(name: &str, properties: BTreeMap<String, String>) -> Self {
-        Self { name: name.to_owned(), properties }
+    pub fn new(name: &str, properties: BTreeMap<String, String>) -> Result<Self, String> {
+        spelling::check(properties.keys().map(String::as_str), &PROPERTIES).map_err(|why| format!("kafka: {why}"))?;
+        Ok(Self { name: name.to_owned(), properties })
     }
 
     /// The `kafka` of a spec.

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::java_client::JavaClient;
 use super::{Imported, Importer, resource_name};
-use crate::cli::documents::{decode, drop_nulls};
+use crate::api::connection::KafkaConnection;
+use crate::api::migration::{self, Layout, Migration, MigrationSpec, Rehearsal, Source, StoreType, Target, TargetType};
+use crate::cli::documents::spelling::field;
+use crate::cli::documents::{decode, resource};
 
 pub(super) const IMPORTER: Importer = Importer { reads: "StoatFlow's migration.yaml", recognises, convert };
 
@@ -15,13 +18,12 @@ pub(super) const IMPORTER: Importer = Importer { reads: "StoatFlow's migration.y
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct File {
     kafka: BTreeMap<String, Value>,
-    /// These two have the same fields in a Migration, which checks them.
-    source: Value,
-    target: Map<String, Value>,
+    source: Source,
+    target: Target,
     #[serde(default)]
     stores: Vec<Store>,
     /// Causey's own addition, as is a store's `layout`.
-    rehearsal: Option<Value>,
+    rehearsal: Option<Rehearsal>,
 }
 
 #[derive(Deserialize)]
@@ -30,25 +32,27 @@ struct Store {
     ks_name: String,
     sf_name: Option<String>,
     #[serde(rename = "type")]
-    kind: String,
+    kind: StoreType,
     #[serde(default)]
     extra_topic_configs: BTreeMap<String, Value>,
-    record_headers: Option<bool>,
-    emit_frontier: Option<bool>,
+    #[serde(default)]
+    record_headers: bool,
+    #[serde(default)]
+    emit_frontier: bool,
     source_topic: Option<String>,
     changelog_num_partitions: Option<i32>,
-    layout: Option<Value>,
+    layout: Option<Layout>,
 }
 
 pub fn recognises(document: &Value) -> bool {
-    document.get("kind").is_none()
-        && ["kafka", "source", "target"].iter().all(|section| document.get(section).is_some())
+    field(document, "kind").is_null()
+        && ["kafka", "source", "target"].iter().all(|part| !field(document, part).is_null())
 }
 
 /// The Migration and the Secrets that a file stands for, to run it as it is.
 pub fn documents(document: &Value) -> Result<Vec<Value>, String> {
     let (migration, client) = read(document)?;
-    Ok([migration].into_iter().chain(client.secrets()?).collect())
+    Ok([json!(migration)].into_iter().chain(client.secrets()?).collect())
 }
 
 /// Credentials stay out of what is printed, which is bound for Git.
@@ -56,45 +60,43 @@ fn convert(documents: &[&Value]) -> Result<Imported, String> {
     let mut imported = Imported::default();
     for document in documents {
         let (migration, client) = read(document)?;
-        let spec = &migration["spec"];
+        // The user has yet to give their word, which must not hide the file's other faults.
+        resource(&json!(migration), |it: &mut Migration| it.spec.source.clean_shutdown = true)?;
+        let spec = &migration.spec;
         imported.notes.extend(client.notes());
-        if spec["source"]["processingGuarantee"] == "at_least_once" && spec["source"]["cleanShutdown"] != true {
+        if spec.source.processing_guarantee == migration::Guarantee::AtLeastOnce && !spec.source.clean_shutdown {
             imported.notes.push("add source.cleanShutdown: true, your word that the app is stopped cleanly".into());
         }
-        if spec.get("rehearsal").is_none() {
+        if spec.rehearsal.is_none() && !spec.target.accept_unconfirmed_layout {
             imported.notes.push(
                 "add spec.rehearsal or target.acceptUnconfirmedLayout: true, since StoatFlow's bytes are not public"
                     .into(),
             );
         }
-        imported.resources.push(migration);
+        imported.resources.push(json!(migration));
     }
     Ok(imported)
 }
 
-fn read(document: &Value) -> Result<(Value, JavaClient), String> {
-    let File { kafka, source, mut target, stores, rehearsal } = decode(document)?;
-    let name = resource_name(source["applicationId"].as_str().unwrap_or("migration"));
-    let client = JavaClient::new(&name, texts(kafka));
-    target.insert("type".into(), "StoatFlow".into());
-    let stores = stores.into_iter().map(|store| {
-        json!({
-            "name": store.ks_name,
-            "targetName": store.sf_name,
-            "type": store.kind,
-            "extraTopicConfigs": Some(texts(store.extra_topic_configs)).filter(|configs| !configs.is_empty()),
-            "recordHeaders": store.record_headers,
-            "emitFrontier": store.emit_frontier,
-            "sourceTopic": store.source_topic,
-            "changelogNumPartitions": store.changelog_num_partitions,
-            "layout": store.layout,
-        })
+fn read(document: &Value) -> Result<(Migration, JavaClient), String> {
+    let File { kafka, source, target, stores, rehearsal } = decode(document)?;
+    let name = resource_name(source.group());
+    let client = JavaClient::new(&name, texts(kafka))?;
+    let stores = stores.into_iter().map(|store| migration::Store {
+        name: store.ks_name,
+        target_name: store.sf_name,
+        kind: Some(store.kind),
+        changelog_num_partitions: store.changelog_num_partitions,
+        extra_topic_configs: texts(store.extra_topic_configs),
+        record_headers: store.record_headers,
+        emit_frontier: store.emit_frontier,
+        source_topic: store.source_topic,
+        layout: store.layout,
     });
-    let spec = json!({"kafka": client.connection()?, "source": source, "target": target, "stores": Vec::from_iter(stores), "rehearsal": rehearsal});
-    let mut migration =
-        json!({"apiVersion": "causey.dev/v1alpha1", "kind": "Migration", "metadata": {"name": name}, "spec": spec});
-    drop_nulls(&mut migration);
-    Ok((migration, client))
+    let (kafka, target) =
+        (decode::<KafkaConnection>(&client.connection()?)?, Target { kind: TargetType::StoatFlow, ..target });
+    let spec = MigrationSpec { kafka, source, target, stores: stores.collect(), rehearsal, ..MigrationSpec::default() };
+    Ok((Migration::new(&name, spec), client))
 }
 
 /// Properties are text to Kafka, however YAML types them.
@@ -106,14 +108,12 @@ fn texts(properties: BTreeMap<String, Value>) -> BTreeMap<String, String> {
             other => other.to_string(),
         }
     }
-    properties.into_iter().map(|(name, value)| (name, text(&value))).collect()
+    properties.into_iter().map(|(name, value)| (name.trim().to_lowercase(), text(&value))).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::migration::{Migration, StoreType, TargetType};
-    use crate::cli::documents::resource;
 
     fn file(kafka: Value) -> Value {
         json!({
@@ -130,7 +130,7 @@ mod tests {
         let kafka = json!({"bootstrap.servers": "b:1", "security.protocol": "SASL_SSL", "sasl.mechanism": "SCRAM-SHA-512", "sasl.jaas.config": jaas});
         let imported = convert(&[&file(kafka.clone())]).unwrap();
         assert!(!format!("{imported:?}").contains("p\\"));
-        let spec = resource::<Migration>(&imported.resources[0]).unwrap().spec;
+        let spec = resource::<Migration>(&imported.resources[0], |_| {}).unwrap().spec;
         assert_eq!((spec.target.kind, spec.stores[0].kind), (TargetType::StoatFlow, Some(StoreType::Window)));
         assert_eq!(
             (spec.stores[0].target_name.as_deref(), &spec.stores[0].extra_topic_configs["segment.ms"][..]),

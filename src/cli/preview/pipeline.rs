@@ -56,7 +56,7 @@ fn table(columns: &[String], records: &[Previewed]) -> Vec<String> {
 }
 
 fn cell(value: &Option<String>) -> String {
-    let text = value.as_deref().unwrap_or("NULL").replace('\n', "\\n").replace('\t', "\\t");
+    let text = output::printable(value.as_deref().unwrap_or("NULL")).replace('\t', "\\t");
     match text.char_indices().nth(WIDEST_CELL) {
         Some((cut, _)) => format!("{}…", &text[..cut]),
         None => text,

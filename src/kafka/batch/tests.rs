@@ -42,15 +42,6 @@ fn a_flipped_bit_is_caught() {
 }
 
 #[test]
-fn a_batch_past_the_size_cap_is_refused() {
-    let payload = zstd::encode_all(std::io::Read::take(std::io::repeat(0), MAX_DECOMPRESSED_BYTES as u64 + 1), 1);
-    let mut bytes = Vec::new();
-    Header { attributes: Compression::Zstd as i16, count: 1, ..Header::default() }
-        .put_batch(&payload.unwrap(), &mut bytes);
-    assert_eq!(decode(bytes), Err(Error::TooLarge));
-}
-
-#[test]
 fn only_the_aborted_transaction_of_a_producer_is_hidden() {
     let (data, marker) = (Header::TRANSACTIONAL, Header::TRANSACTIONAL | Header::CONTROL);
     let log: [(i64, i16, &[u8]); 6] = [

@@ -55,3 +55,17 @@ impl Load {
         self.reading_ahead.clone().try_acquire_owned().ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn connection_past_the_limit_is_refused_until_another_closes() {
+        let load = Load::default();
+        let mut open = Vec::from_iter(std::iter::from_fn(|| load.admit()));
+        assert_eq!((open.len(), load.connections()), (10_000, 10_000));
+        open.pop();
+        assert!(load.admit().is_some());
+    }
+}

@@ -4,6 +4,7 @@ mod commands;
 mod extended;
 mod formats;
 mod handover;
+mod limits;
 mod offsets;
 mod rejects;
 mod resource;

@@ -6,6 +6,7 @@ mod errors;
 mod extended;
 mod groups;
 mod hiding;
+mod limits;
 mod migration;
 mod postgres;
 mod preview;
