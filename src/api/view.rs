@@ -201,7 +201,7 @@ fn null_as_sql<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Opti
     Ok(Option::deserialize(deserializer)?.or_else(|| Some("NULL".into())))
 }
 
-pub fn default_gateway() -> String {
+fn default_gateway() -> String {
     "default".into()
 }
 

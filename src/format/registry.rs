@@ -75,8 +75,7 @@ impl Registry {
         Ok(Registry { http, settings: settings.clone(), answers: Mutex::default() })
     }
 
-    /// What [`Registry::schema`] would answer without asking the registry, for callers that cannot wait.
-    pub fn cached(&self, id: u32) -> Option<Answer> {
+    fn cached(&self, id: u32) -> Option<Answer> {
         let answers = self.answers();
         let (answer, given) = answers.get(&id)?;
         (answer.is_ok() || given.elapsed() < REFUSAL_LIFETIME).then(|| answer.clone())
