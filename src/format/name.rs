@@ -5,6 +5,12 @@ use unicode_normalization::UnicodeNormalization;
 /// Letter case, spaces around a name, and how Unicode composes its accents make no difference.
 #[inline]
 pub fn same_name(a: &str, b: &str) -> bool {
+    // Most names that differ do so at once.
+    if let ([a @ b'!'..=b'~', ..], [b @ b'!'..=b'~', ..]) = (a.as_bytes(), b.as_bytes())
+        && !a.eq_ignore_ascii_case(b)
+    {
+        return false;
+    }
     if a.is_ascii() && b.is_ascii() {
         return a.trim_ascii().eq_ignore_ascii_case(b.trim_ascii());
     }

@@ -88,7 +88,7 @@ impl Selector {
         loop {
             let start = scan.position();
             match scan.next(depth)? {
-                Token::Open(tag, empty) if self.row_element.as_ref().is_none_or(|row| matches(row, tag.name().0)) => {
+                Token::Open(tag, empty) if self.row_element.as_ref().is_none_or(|row| matcher(tag.name().0)(row)) => {
                     scan.found.clear();
                     scan.found.resize(self.slots + 1, Found::Missing);
                     scan.seen.clear();
@@ -109,11 +109,11 @@ impl Selector {
     }
 }
 
+/// Tells whether a name that is asked for fits this one, with or without its prefix.
 #[inline]
-fn matches(wanted: &str, written: &str) -> bool {
-    let same = |a: &str, b: &str| a == b || same_name(a, b);
-    same(wanted, written)
-        || written.bytes().position(|byte| byte == b':').is_some_and(|at| same(wanted, &written[at + 1..]))
+fn matcher(written: &str) -> impl Fn(&str) -> bool {
+    let local = written.bytes().position(|byte| byte == b':').map(|at| &written[at + 1..]);
+    move |wanted| wanted == written || same_name(wanted, written) || local.is_some_and(|local| same_name(wanted, local))
 }
 
 enum Token<'a> {
@@ -145,9 +145,9 @@ impl<'a> Scan<'a> {
             match self.next(depth)? {
                 Token::Open(inner, empty) => {
                     has_elements = true;
-                    let (mut first, mut several) = (None, Vec::new());
+                    let (mut first, mut several, matches) = (None, Vec::new(), matcher(inner.name().0));
                     for child in nodes.iter().flat_map(|node| &node.children) {
-                        if matches(&child.name, inner.name().0) && self.takes(child) {
+                        if matches(&child.name) && self.takes(child) {
                             several.extend(first.replace(child));
                         }
                     }
@@ -159,6 +159,9 @@ impl<'a> Scan<'a> {
                 Token::Text(..) | Token::Other => {}
                 Token::Close | Token::End => break,
             }
+        }
+        if !wanted {
+            return Ok(());
         }
         let found = match (nil, has_elements) {
             (true, _) => Found::Nil,
@@ -183,7 +186,7 @@ impl<'a> Scan<'a> {
             }
             nil |= attribute.key.0.ends_with(":nil") && attribute.as_bool() == Some(true);
             for child in nodes.iter().flat_map(|node| &node.children) {
-                if child.name.strip_prefix('@').is_some_and(|name| matches(name, attribute.key.0)) {
+                if child.name.strip_prefix('@').is_some_and(|name| matcher(attribute.key.0)(name)) {
                     let value = attribute.normalized_value(XmlVersion::Implicit1_0);
                     let value = value.map_err(|_| self.syntax("an unknown entity"))?;
                     self.note(child, Found::Text(value.into_owned().into()))?;
@@ -256,7 +259,11 @@ impl<'a> Text<'a> {
         if length > 0 {
             self.kept = self.pieces.len() + length;
         }
-        self.pieces += piece;
+        if self.pieces.is_empty() {
+            self.pieces = piece;
+        } else {
+            self.pieces += piece;
+        }
     }
 
     fn trimmed(self) -> Cow<'a, str> {

@@ -4,22 +4,25 @@
 //! transaction, and the caller goes on from its last commit.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
-use futures::future::BoxFuture;
+use futures::FutureExt;
 use kafka_protocol::messages::add_partitions_to_txn_request::AddPartitionsToTxnTopic;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::{
     AddPartitionsToTxnRequest, EndTxnRequest, InitProducerIdRequest, ProduceRequest, ProduceResponse,
 };
+use tokio::sync::OwnedMutexGuard;
+use tokio::task::JoinHandle;
 use uuid::Uuid;
 
 use super::batch::Header;
-use super::{Client, Coordinator, ResponseError, Result, Topic, TopicPartition, check, grouped, text};
+use super::{Client, Coordinator, Error, ResponseError, Result, Topic, TopicPartition, check, grouped, text};
 
 const TRANSACTION_TIMEOUT_MS: i32 = 60_000;
-const IN_FLIGHT: usize = 5;
+/// The usual limit of five concerns only producers that retry.
+const IN_FLIGHT: usize = 8;
 /// Small batches of different partitions share a request, up to this size.
 const REQUEST_BYTES: usize = 512 << 10;
 
@@ -30,7 +33,9 @@ pub struct Producer {
     id: i64,
     epoch: i16,
     sequences: Arc<Mutex<HashMap<(Uuid, i32), i32>>>,
-    enlisted: Arc<Mutex<BTreeSet<TopicPartition>>>,
+    /// A broker asks the coordinator about each partition's first batch in a transaction, and fails one of two such
+    /// requests that arrive at once. So one writer at a time has them in flight.
+    turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Producer {
@@ -52,14 +57,14 @@ impl Producer {
             id: response.producer_id.0,
             epoch: response.producer_epoch,
             sequences: Arc::default(),
-            enlisted: Arc::default(),
+            turn: Arc::default(),
         })
     }
 
-    /// Adds partitions to the transaction, which starts one if none is open. It must come before writing to them.
+    /// Adds partitions to the transaction, which starts one if none is open. It must come before writing to them, and
+    /// not during any other write: a broker refuses a partition's first batch while its transaction is being changed.
     pub async fn enlist(&self, partitions: Vec<TopicPartition>) -> Result<()> {
-        let partitions = BTreeSet::from_iter(partitions);
-        let topics = grouped(partitions.iter().cloned())
+        let topics = grouped(partitions)
             .into_iter()
             .map(|(name, indexes)| AddPartitionsToTxnTopic::default().with_name(text(&name)).with_partitions(indexes));
         let request = &AddPartitionsToTxnRequest::default()
@@ -78,18 +83,11 @@ impl Producer {
                 }
                 Ok(())
             })
-            .await?;
-        self.enlisted.lock().unwrap().extend(partitions);
-        Ok(())
-    }
-
-    pub fn has_enlisted(&self, partition: &TopicPartition) -> bool {
-        self.enlisted.lock().unwrap().contains(partition)
+            .await
     }
 
     /// Commits what the writers have flushed. Readers see it a moment later, when the markers have been written.
     pub async fn commit(&self) -> Result<()> {
-        self.enlisted.lock().unwrap().clear();
         let request = &EndTxnRequest::default()
             .with_transactional_id(text(&self.transactional_id))
             .with_producer_id(self.id.into())
@@ -102,9 +100,10 @@ impl Producer {
             .await
     }
 
-    /// Several writers may work at once, each on partitions and a client of its own.
+    /// A writer for the open transaction. Several may work at once, each on partitions and a client of its own.
     pub fn writer(&self, client: Client) -> Writer {
-        Writer { producer: self.clone(), client, queued: BTreeMap::new(), in_flight: VecDeque::new() }
+        let (queued, in_flight, begun, turn) = Default::default();
+        Writer { producer: self.clone(), client, queued, in_flight, begun, turn }
     }
 }
 
@@ -120,7 +119,11 @@ pub struct Writer {
     producer: Producer,
     client: Client,
     queued: BTreeMap<i32, Queued>,
-    in_flight: VecDeque<BoxFuture<'static, Result<ProduceResponse>>>,
+    in_flight: VecDeque<JoinHandle<Result<ProduceResponse>>>,
+    /// The partitions that it has written to.
+    begun: BTreeSet<TopicPartition>,
+    /// Held by its requests in flight, if one of them is a partition's first.
+    turn: Weak<OwnedMutexGuard<()>>,
 }
 
 impl Writer {
@@ -161,7 +164,10 @@ impl Writer {
 
     async fn dispatch(&mut self, leader: i32) -> Result<()> {
         self.settle(IN_FLIGHT - 1).await?;
-        let topics = grouped(self.queued.remove(&leader).unwrap_or_default().batches)
+        let Queued { partitions, batches, .. } = self.queued.remove(&leader).unwrap_or_default();
+        let turn = if partitions.is_subset(&self.begun) { None } else { Some(self.take_turn().await) };
+        self.begun.extend(partitions);
+        let topics = grouped(batches)
             .into_iter()
             .map(|(name, batches)| TopicProduceData::default().with_name(text(&name)).with_partition_data(batches));
         let request = ProduceRequest::default()
@@ -169,15 +175,24 @@ impl Writer {
             .with_acks(-1)
             .with_timeout_ms(30_000)
             .with_topic_data(topics.collect());
-        let connection = self.client.broker(leader).await?;
-        self.in_flight.push_back(Box::pin(connection.send(&request)));
+        let response = self.client.broker(leader).await?.send(&request);
+        self.in_flight.push_back(tokio::spawn(response.inspect(|_| drop(turn))));
         Ok(())
+    }
+
+    async fn take_turn(&mut self) -> Arc<OwnedMutexGuard<()>> {
+        let turn = match self.turn.upgrade() {
+            Some(held) => held,
+            None => Arc::new(self.producer.turn.clone().lock_owned().await),
+        };
+        self.turn = Arc::downgrade(&turn);
+        turn
     }
 
     async fn settle(&mut self, leave: usize) -> Result<()> {
         while self.in_flight.len() > leave {
             let Some(response) = self.in_flight.pop_front() else { break };
-            for topic in response.await?.responses {
+            for topic in response.await.map_err(|error| Error::Protocol(error.to_string()))??.responses {
                 for partition in topic.partition_responses {
                     let action = || format!("write to {} partition {}", topic.name.0, partition.index);
                     check(partition.error_code, partition.error_message.as_ref(), action)?;

@@ -68,11 +68,17 @@ pub async fn round(journal: &mut Journal, lanes: &Lanes, throttle: &Throttle, jo
     }
     let weigh = |strand: Vec<(usize, Span)>| (strand.iter().map(|(_, span)| span.offset_count()).sum(), strand);
     let producer = journal.producer()?;
+    let fed = strands.keys().flat_map(|(index, strand)| jobs[*index].flow.fed_by(*strand));
+    producer.enlist(fed.collect()).await?;
     let work = |lane, strands: Vec<_>| {
         copy(lane, producer.clone(), throttle.clone(), jobs.clone(), strands.concat(), deadline)
     };
     let shares = lanes.share(strands.into_values().map(weigh).collect(), work).await?;
 
+    if shares.iter().all(|share| share.positions.is_empty()) {
+        // The journal has nothing to record, and so would leave the transaction open.
+        producer.commit().await?;
+    }
     let mut done = jobs.to_vec();
     for share in shares {
         for ((index, partition), position) in share.positions {
@@ -106,7 +112,7 @@ async fn copy(
     spans: Vec<(usize, Span)>,
     deadline: Instant,
 ) -> Result<Share> {
-    let mut sink = Sink::new(producer.clone(), producer.writer(lane.writing));
+    let mut sink = Sink::new(producer.writer(lane.writing));
     let mut translators = Vec::new();
     for job in jobs.iter() {
         sink.open(&job.target, job.flow.batch_limit(), &job.copy.written);

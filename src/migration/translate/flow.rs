@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::rule::{Gather, Rule};
 use crate::kafka::reader::Span;
-use crate::kafka::{NewTopic, Topic, TopicConfigs};
+use crate::kafka::{NewTopic, Topic, TopicConfigs, TopicPartition};
 use crate::migration::digest::fingerprint;
 use crate::migration::streams::names::Internal;
 
@@ -105,7 +105,14 @@ impl Flow {
     /// Partitions fall into this many strands. Records pass only between source and target partitions whose numbers
     /// leave the same remainder when divided by it.
     pub fn strands(&self) -> i32 {
-        if self.rule.layout.is_some() { 1 } else { strands(self.source.partition_count(), self.target.partitions) }
+        if self.rule.rekeys() { 1 } else { strands(self.source.partition_count(), self.target.partitions) }
+    }
+
+    /// The target partitions of a strand.
+    pub fn fed_by(&self, strand: i32) -> impl Iterator<Item = TopicPartition> {
+        (strand..self.target.partitions)
+            .step_by(self.strands() as usize)
+            .map(|partition| (self.target.name.clone(), partition))
     }
 
     /// Whether a target partition takes records from several source partitions, in no fixed order.

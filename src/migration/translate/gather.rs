@@ -112,12 +112,16 @@ pub async fn copy(journal: &mut Journal, client: &Client, throttle: &Throttle, j
     });
 
     let producer = journal.producer()?.clone();
-    let mut sink = Sink::new(producer.clone(), producer.writer(client.fork()));
+    let mut sink = Sink::new(producer.writer(client.fork()));
     let outlet = sink.open(&job.target, job.flow.batch_limit(), &job.copy.written);
     sink.compress(outlet, Compression::Lz4);
+    let partitions = Vec::from_iter((0..job.target.partition_count()).map(|index| (job.target.name.clone(), index)));
     let write = async {
         let mut count = 0;
         while let Some(handful) = received.recv().await {
+            if count % HANDFULS_PER_COMMIT == 0 {
+                producer.enlist(partitions.clone()).await?;
+            }
             handful
                 .iter()
                 .try_for_each(|(partition, timestamp, body)| sink.push(outlet, *partition, *timestamp, body))?;

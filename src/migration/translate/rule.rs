@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::flow::{Flow, Role};
-use crate::api::migration::{Layout, StoreType};
+use crate::api::migration::{Layout, LayoutField, StoreType};
 use crate::kafka::batch::{Headers, Record, put_body, put_headers};
 use crate::migration::error::Error;
 use crate::migration::streams::store::{Entry, Subscription};
@@ -21,6 +21,13 @@ pub struct Rule {
     /// With a layout: whether headers are carried.
     pub headers: bool,
     pub gather: Gather,
+}
+
+impl Rule {
+    /// Whether a record's new key is other than the one by which its owner is found.
+    pub fn rekeys(&self) -> bool {
+        self.layout.as_ref().is_some_and(|layout| layout.key != [LayoutField::Key])
+    }
 }
 
 /// What needs all of a changelog before it can write anything.
@@ -76,6 +83,7 @@ impl Fault {
 /// Applies a flow's rule, with buffers that last from record to record.
 pub struct Translator {
     rule: Rule,
+    rekeys: bool,
     skips_keyless: bool,
     counts: (i32, i32),
     tombstone: Option<Vec<u8>>,
@@ -92,6 +100,7 @@ impl Translator {
         let (subscription, key, value, headers, body) = Default::default();
         Self {
             rule: flow.rule.clone(),
+            rekeys: flow.rule.rekeys(),
             skips_keyless: flow.role == Role::Table,
             counts: (flow.source.partition_count(), flow.target.partitions),
             tombstone: hex.and_then(|hex| hex::decode(hex).ok()),
@@ -165,7 +174,7 @@ impl Translator {
             headers = Headers(&self.headers);
         }
         put_body(&mut self.body, Some(&self.key), value, headers);
-        Ok((partition_of(&self.key, new), &self.body))
+        Ok((if self.rekeys { partition_of(&self.key, new) } else { target }, &self.body))
     }
 }
 

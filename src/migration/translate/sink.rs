@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::kafka::Topic;
 use crate::kafka::batch::{Builder, Compression, Header};
-use crate::kafka::producer::{Producer, Writer};
+use crate::kafka::producer::Writer;
 use crate::migration::digest::Digest;
 use crate::migration::error::Result;
 
@@ -20,7 +20,6 @@ struct Outlet {
 }
 
 pub struct Sink {
-    producer: Producer,
     writer: Writer,
     outlets: Vec<Outlet>,
     /// By outlet and partition.
@@ -29,8 +28,9 @@ pub struct Sink {
 }
 
 impl Sink {
-    pub fn new(producer: Producer, writer: Writer) -> Self {
-        Self { producer, writer, outlets: Vec::new(), full: Vec::new(), taken: 0 }
+    /// The partitions that it will write to must be in the writer's transaction.
+    pub fn new(writer: Writer) -> Self {
+        Self { writer, outlets: Vec::new(), full: Vec::new(), taken: 0 }
     }
 
     /// Adds a topic, with the digests of what it holds already, and returns its number.
@@ -63,19 +63,6 @@ impl Sink {
     pub async fn send(&mut self) -> Result<()> {
         if self.taken >= HELD_BYTES {
             self.close_batches()?;
-        }
-        if self.full.is_empty() {
-            return Ok(());
-        }
-        // Those that have begun a batch join the transaction too, which saves them a request each.
-        let name = |outlet: usize| self.outlets[outlet].topic.name.clone();
-        if self.full.iter().any(|(outlet, partition, _)| !self.producer.has_enlisted(&(name(*outlet), *partition))) {
-            let full = self.full.iter().map(|(outlet, partition, _)| (name(*outlet), *partition));
-            let begun = self.outlets.iter().flat_map(|outlet| {
-                let begun = outlet.builders.iter().zip(0..).filter(|(builder, _)| !builder.is_empty());
-                begun.map(|(_, partition)| (outlet.topic.name.clone(), partition))
-            });
-            self.producer.enlist(full.chain(begun).collect()).await?;
         }
         for (outlet, partition, batch) in std::mem::take(&mut self.full) {
             self.writer.write(&self.outlets[outlet].topic, partition, batch).await?;

@@ -190,3 +190,18 @@ async fn records_waiting_in_a_repartition_topic_are_carried_over() -> Result<()>
     assert_eq!(app.kafka.committed(&app.target, &carried).await?[&0].metadata, METADATA);
     Ok(())
 }
+
+#[tokio::test]
+async fn many_partitions_are_copied_at_the_first_attempt() -> Result<()> {
+    let app = BareApp::create(Kafka::shared().await?, 48).await?;
+    let records = (0..4800).map(|n| Record::new(format!("key-{n}"), vec![b'v'; 2000]).in_partition(n % 48));
+    app.kafka.produce(&app.add_store("totals", &[]).await?, records).await?;
+    let file = MigrationFile::write(&app.spec(json!({})))?;
+
+    let mut translate = causey_e2e::binary::command(&["translate", "-c", file.path()]).await?;
+    translate.env("RUST_LOG", "causey=debug");
+    let log = causey_e2e::process::output(translate).await?.failure(0)?;
+
+    assert!(log.contains("step=Copy") && !log.contains("Unable to verify"), "{log}");
+    ensure_copied(&app, "totals").await
+}
