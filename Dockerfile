@@ -9,7 +9,7 @@ RUN CARGO_PROFILE_RELEASE_STRIP=symbols cargo install --locked --path . --root /
 # `--build-context build=DIR` packs a binary that is already built: deploy/image-root.sh DIR/image BINARY.
 FROM scratch
 COPY --from=build /image/ /
-ENV PATH=/usr/bin SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
+ENV PATH=/usr/bin
 USER 65532:65532
 ENTRYPOINT ["/usr/bin/causey"]
 CMD ["operator"]

@@ -139,6 +139,12 @@ pub fn resource(kind: &str, name: &str, spec: &Value) -> Value {
     json!({"apiVersion": "causey.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
+/// A Secret that may be sent to one host.
+pub fn secret(name: &str, host: &str, data: &Value) -> Value {
+    let metadata = json!({"name": name, "annotations": {"causey.dev/allowed-hosts": host}});
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+}
+
 /// The text of a file that holds these documents.
 pub fn documents<'a>(all: impl IntoIterator<Item = &'a Value>) -> String {
     all.into_iter().map(|document| format!("---\n{document}\n")).collect()

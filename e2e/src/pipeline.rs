@@ -7,7 +7,7 @@ use causey::pipeline::Report;
 use serde_json::{Value, json};
 use tokio_postgres::{Client, SimpleQueryMessage};
 
-use crate::namespace::{documents, resource};
+use crate::namespace::{documents, resource, secret};
 use crate::{Kafka, Postgres, Process, Record, binary, eventually, run, unique};
 
 /// The Pipeline is named `orders`, as is its table.
@@ -64,8 +64,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn secret_manifest(&self) -> Value {
-        let metadata = json!({"name": "orders-db", "annotations": {"causey.dev/allowed-hosts": "127.0.0.1"}});
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": self.secret})
+        secret("orders-db", "127.0.0.1", &self.secret)
     }
 
     pub fn file(&self) -> Result<PathBuf> {

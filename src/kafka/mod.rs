@@ -13,6 +13,7 @@ pub mod secrets;
 pub mod settings;
 #[cfg(test)]
 mod tests;
+pub mod tls;
 
 pub use admin::groups::{Committed, Group, Offsets};
 pub use admin::logs::{Bound, Positions};

@@ -78,12 +78,12 @@ impl Secret {
     /// server of their own.
     pub fn allow(&self, host: &str, port: u16) -> Result<(), Unresolved> {
         let address = format!("{host}:{port}");
-        let allowed = self
-            .allowed_hosts
-            .split(',')
-            .filter_map(|pattern| GlobBuilder::new(pattern.trim()).case_insensitive(true).build().ok())
-            .map(|glob| glob.compile_matcher())
-            .any(|glob| glob.is_match(host) || glob.is_match(&address));
+        // As in a certificate, `*` stays within one label. Otherwise `kafka-*` would allow `kafka-.example.com`.
+        let as_path = |name: &str| name.trim().replace('.', "/").replace(['[', ']'], "");
+        let allowed = self.allowed_hosts.split(',').any(|pattern| {
+            let glob = GlobBuilder::new(&as_path(pattern)).case_insensitive(true).literal_separator(true).build();
+            glob.is_ok_and(|glob| [host, &address].iter().any(|name| glob.compile_matcher().is_match(as_path(name))))
+        });
         let name = &self.name;
         allowed.then_some(()).ok_or_else(|| {
             Unresolved(format!(
@@ -104,6 +104,11 @@ mod tests {
         assert!(secret("kafka:9093, *.prod.svc").allow("a.prod.svc", 1).is_ok());
         assert!(secret("kafka:9093, *.prod.svc").allow("kafka", 9092).is_err());
         assert!(secret("kafka").allow("kafka.example", 9092).is_err());
+        assert!(secret("kafka-*, 10.0.0.*").allow("kafka-0", 1).is_ok());
+        assert!(secret("kafka-*, 10.0.0.*").allow("kafka-0.example", 1).is_err());
+        assert!(secret("kafka-*, 10.0.0.*").allow("10.0.0.1.example", 1).is_err());
+        assert!(secret("**.svc").allow("a.prod.svc", 1).is_ok());
+        assert!(secret("[::1]:2").allow("[::1]", 2).is_ok());
         assert!(secret("").allow("kafka", 9092).is_err());
     }
 }

@@ -1,14 +1,12 @@
 //! A Kafka connection with its Secrets read, for this client and for librdkafka.
 
-use openssl::error::ErrorStack;
-use openssl::pkey::PKey;
-use openssl::ssl::{SslConnector, SslMethod};
-use openssl::x509::X509;
-use openssl::x509::store::X509StoreBuilder;
+use std::net::Ipv6Addr;
+
 use rdkafka::ClientConfig;
 
 use super::oauth::{Grant, OAuth};
 use super::secrets::{Hidden, Secret, Secrets, Unresolved};
+use super::tls::{TlsSettings, system_roots};
 use crate::api::connection::{AuthenticationType, KafkaConnection, SchemaRegistry};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,14 +16,6 @@ pub struct Settings {
     pub tls: Option<TlsSettings>,
     pub sasl: Option<Sasl>,
     pub registry: Option<RegistrySettings>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TlsSettings {
-    /// PEM. Without it, the system's roots are trusted.
-    pub ca: Option<String>,
-    /// The client's certificate chain and key, as PEM.
-    pub identity: Option<(String, Hidden)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,8 +87,7 @@ impl Settings {
             }
         }
         if let Some(tls) = &settings.tls {
-            tls.connector()
-                .map_err(|error| Unresolved(format!("the TLS certificates or key are unusable: {error}")))?;
+            tls.check().map_err(|why| Unresolved(format!("the TLS certificates or key are unusable: {why}")))?;
         }
         if let Some(registry) = &spec.schema_registry {
             settings.registry = Some(RegistrySettings::resolve(registry, secrets).await?);
@@ -123,6 +112,8 @@ impl Settings {
         if let Some(tls) = &self.tls {
             if let Some(ca) = &tls.ca {
                 config.set("ssl.ca.pem", ca);
+            } else if let Some(file) = system_roots() {
+                config.set("ssl.ca.location", file);
             }
             if let Some((chain, key)) = &tls.identity {
                 config.set("ssl.certificate.pem", chain).set("ssl.key.pem", &key.0);
@@ -135,26 +126,6 @@ impl Settings {
             config.set("sasl.username", username).set("sasl.password", &password.0);
         }
         config
-    }
-}
-
-impl TlsSettings {
-    pub fn connector(&self) -> Result<SslConnector, ErrorStack> {
-        let mut builder = SslConnector::builder(SslMethod::tls_client())?;
-        if let Some(ca) = &self.ca {
-            let mut store = X509StoreBuilder::new()?;
-            X509::stack_from_pem(ca.as_bytes())?.into_iter().try_for_each(|certificate| store.add_cert(certificate))?;
-            builder.set_cert_store(store.build());
-        }
-        if let Some((chain, key)) = &self.identity {
-            builder.set_certificate(X509::from_pem(chain.as_bytes())?.as_ref())?;
-            for issuer in X509::stack_from_pem(chain.as_bytes())?.into_iter().skip(1) {
-                builder.add_extra_chain_cert(issuer)?;
-            }
-            // With no passphrase given, OpenSSL would ask the terminal for one.
-            builder.set_private_key(PKey::private_key_from_pem_passphrase(key.0.as_bytes(), b"")?.as_ref())?;
-        }
-        Ok(builder.build())
     }
 }
 
@@ -188,7 +159,11 @@ fn bootstrap_servers(list: &str) -> Result<Vec<(&str, u16)>, Unresolved> {
     let servers = entries.map(|entry| {
         let address = entry.split_once("://").map_or(entry, |(_, address)| address);
         let (host, port) = address.rsplit_once(':').ok_or_else(|| invalid(entry))?;
-        let is_host = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]:".contains(c));
+        // No more than this, since librdkafka would take `[a].b` for the host `a`, which no Secret has allowed.
+        let is_host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+            Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+            None => !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
+        };
         Ok((host, port.parse().ok().filter(|_| is_host).ok_or_else(|| invalid(entry))?))
     });
     servers.collect::<Result<Vec<_>, _>>().and_then(|all| if all.is_empty() { Err(invalid(list)) } else { Ok(all) })
@@ -202,7 +177,7 @@ mod tests {
     fn addresses_are_read_as_people_type_them() {
         let servers = bootstrap_servers(" a:1, SASL_SSL://b.example:9093 ,[::1]:2,").unwrap();
         assert_eq!(servers, [("a", 1), ("b.example", 9093), ("[::1]", 2)]);
-        for bad in ["", "broker", "a:1 b:2", "a:port", ":1"] {
+        for bad in ["", "broker", "a:1 b:2", "a:port", ":1", "[a].b:1", "[a]:1", "a:1:b:2"] {
             assert!(bootstrap_servers(bad).is_err(), "{bad}");
         }
     }

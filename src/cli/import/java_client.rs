@@ -71,7 +71,7 @@ impl JavaClient {
     pub fn secrets(&self) -> Result<Vec<Value>, String> {
         // Whoever wrote the file has put the credentials and their addresses side by side.
         let secret = |role, data: Value| {
-            let metadata = json!({"name": self.secret_name(role), "annotations": {ALLOWED_HOSTS: "*"}});
+            let metadata = json!({"name": self.secret_name(role), "annotations": {ALLOWED_HOSTS: "**"}});
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
         };
         let mut secrets = Vec::new();

@@ -9,7 +9,7 @@ use tokio_postgres::Client;
 use tokio_postgres::config::SslMode;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::kafka::settings::TlsSettings;
+use crate::kafka::tls::TlsSettings;
 use crate::pipeline::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use causey_e2e::certificate::SelfSigned;
 use causey_e2e::kafka::send;
-use causey_e2e::namespace::{documents, resource};
+use causey_e2e::namespace::{documents, resource, secret};
 use causey_e2e::node::ADDRESS;
 use causey_e2e::pipeline::Rig;
 use causey_e2e::view::view;
@@ -53,12 +53,7 @@ impl<'a> Orders<'a> {
         }));
 
         let SelfSigned { certificate, key } = SelfSigned::for_host(ADDRESS)?;
-        let secret = json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "gateway", "annotations": {"causey.dev/allowed-hosts": ADDRESS}},
-            "stringData": {"password": PASSWORD, "tls.crt": certificate, "tls.key": key},
-        });
+        let secret = secret("gateway", ADDRESS, &json!({"password": PASSWORD, "tls.crt": certificate, "tls.key": key}));
         // So that the image must resolve a name, with each of its two Kafka clients.
         let (service, endpoints) = service_of(kafka)?;
         rig.spec["kafka"]["bootstrapServers"] = json!("kafka:9092");

@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, StatusCode};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use causey::kafka::{Client, Settings, text};
 use causey_e2e::certificate::SelfSigned;
+use causey_e2e::namespace::secret;
 use causey_e2e::{Kafka, KafkaOptions, eventually, run};
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::{CreateAclsRequest, DescribeAclsRequest};
@@ -88,11 +89,9 @@ impl Secured {
     pub fn secrets(&self, password: &str) -> [Value; 2] {
         let SelfSigned { certificate, key } = &self.client;
         let user = json!({"password": password, "clientSecret": password, "user.crt": certificate, "user.key": key, "ca.crt": certificate});
-        let secret =
-            |metadata, data| json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data});
         [
-            secret(json!({"name": "user", "annotations": {"causey.dev/allowed-hosts": "127.0.0.1"}}), user),
-            secret(json!({"name": "prod-cluster-ca-cert"}), json!({"ca.crt": self.server.certificate})),
+            secret("user", "127.0.0.1", &user),
+            secret("prod-cluster-ca-cert", "", &json!({"ca.crt": self.server.certificate})),
         ]
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use causey_e2e::certificate::SelfSigned;
+use causey_e2e::namespace::secret;
 use causey_e2e::view::wire::{Wire, fetch};
 use causey_e2e::view::{Gateway, gateway_resource, view};
 use causey_e2e::{Record, unique};
@@ -85,10 +86,7 @@ async fn only_a_principal_that_may_read_the_view_gets_it_and_never_the_source() 
     let (mut setting, own) = (Setting::new("ScramSha512").await?, SelfSigned::for_host("127.0.0.1")?);
     setting.gateway["spec"]["listener"]["tls"] = json!({"secretRef": {"name": "listener"}});
     let documents = |SelfSigned { certificate, key }: &SelfSigned| {
-        let data = json!({"tls.crt": certificate, "tls.key": key});
-        setting.documents(&[
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "listener"}, "stringData": data}),
-        ])
+        setting.documents(&[secret("listener", "", &json!({"tls.crt": certificate, "tls.key": key}))])
     };
     let mut gateway = Gateway::serving_as(setting.gateway.clone(), &documents(&own)).await?;
     setting.admit("partner", |_, _| true).await?;

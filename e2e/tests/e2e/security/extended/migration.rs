@@ -95,10 +95,19 @@ async fn broker_gets_a_password_only_if_it_is_trusted_and_allowed() -> Result<()
             .failure(1)?
             .contains("TLS failed (self-signed certificate)")
     );
-    let mut trusting =
-        command("verify", &[&secured.secrets(PASSWORD)[..], &[manifest("secured", &untrusting)]].concat()).await?;
-    trusting.env("SSL_CERT_FILE", run::scratch_file("roots.pem", &secured.server.certificate)?);
-    output_with_input(trusting, "").await?.success()?;
+
+    let file = [&secured.secrets(PASSWORD)[..], &[manifest("secured", &untrusting)]].concat();
+    let (mut verify, roots) =
+        (command("verify", &file).await?, run::scratch_file("roots", &secured.server.certificate)?);
+    // In mounts of its own, where the system's roots are the broker's.
+    let (mut unshare, script) =
+        (Command::new("unshare"), r#"mount --bind "$0" /etc/ssl/certs/ca-certificates.crt && "$@""#);
+    unshare.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(&roots);
+    unshare.arg(verify.get_program()).args(verify.get_args()).env_remove("SSL_CERT_FILE").env_remove("SSL_CERT_DIR");
+    output_with_input(unshare, "").await?.success()?;
+    verify.env("SSL_CERT_FILE", roots);
+    output_with_input(verify, "").await?.success()?;
+
     let elsewhere = merged(
         spec,
         json!({"kafka": {"bootstrapServers": secured.kafka.listener("SASL").replace("127.0.0.1", "localhost")}}),
