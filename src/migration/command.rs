@@ -36,6 +36,8 @@ pub async fn run_command(mut config: Config, command: Command, report: watch::Se
         _ if may_run_on => DesiredState::Synced,
         _ => DesiredState::Verified,
     };
+    // No command scales anything, so none may say that it would.
+    (config.spec.source.workload_ref, config.spec.target.workload_ref) = (None, None);
     let mut driver = Driver::new(&config);
     driver.mood.force = command == Command::Translate { force: true };
     driver.mood.defer_read_back = matches!(command, Command::Translate { .. }) && !may_run_on;

@@ -39,9 +39,12 @@ async fn kubectl_reaches_the_api_server() -> Result<()> {
 }
 
 #[tokio::test]
-async fn ci_and_fuzz_scripts_pass_shellcheck() -> Result<()> {
+async fn every_shell_script_passes_shellcheck() -> Result<()> {
+    let mut grep = Command::new("grep");
+    grep.current_dir(run::repository()).args(["-rlIE", "--exclude-dir=target", "--exclude-dir=.git", "^#!/.*sh$", "."]);
+    let scripts = output(grep).await?.success()?;
     let mut shellcheck = Command::new(conda::install("shellcheck", &["shellcheck"]).await?.join("shellcheck"));
-    shellcheck.current_dir(run::repository()).args([".ci/run", "fuzz/instrument"]);
+    shellcheck.current_dir(run::repository()).args(scripts.lines());
     output(shellcheck).await?.success().map(drop)
 }
 

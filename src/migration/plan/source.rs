@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Planning;
 use crate::api::migration_status::Outcome;
 use crate::kafka::{Bound, Positions};
-use crate::migration::checks::{Faults, counted, listed};
+use crate::migration::checks::{Faults, listed};
 use crate::migration::error::Result;
 
 /// `others` are the apps whose topics were told apart from the source's.
@@ -64,6 +64,6 @@ pub async fn check(cx: &mut Planning<'_>, others: &BTreeSet<String>) -> Result<(
             range.fail(what, "records were lost before the source read them; choose where it goes on with kafka-consumer-groups --reset-offsets");
         }
     }
-    cx.checks.push(range.or(format!("{} lie within their logs", counted(cx.offsets.len(), "offset"))));
+    cx.checks.push(range.or("every offset lies within its log"));
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use causey_e2e::chart::{CHART, helm};
 use causey_e2e::process::output;
-use causey_e2e::{Kubernetes, binary, conda, run};
+use causey_e2e::{Kubernetes, binary, run};
 
 #[tokio::test]
 async fn chart_passes_lint_and_refuses_a_misspelt_value() -> Result<()> {
@@ -43,17 +43,5 @@ async fn binary_is_a_kubectl_plugin_and_completes_in_bash() -> Result<()> {
     let tab = "COMP_WORDS=(causey seed); COMP_CWORD=1; _causey causey seed causey; echo $COMPREPLY";
     bash.arg(run::scratch_file("complete.bash", format!("{script}\n{tab}"))?);
     assert_eq!(output(bash).await?.success()?.trim(), "seed-offsets");
-    Ok(())
-}
-
-#[tokio::test]
-async fn every_shell_script_passes_shellcheck() -> Result<()> {
-    let shellcheck = conda::install("shellcheck", &["shellcheck"]).await?.join("shellcheck");
-    let mut find = Command::new("find");
-    find.current_dir(run::repository()).args([".", "-name", "target", "-prune", "-o"]);
-    find.args(["(", "-name", "*.sh", "-o", "-path", "./.ci/run", ")", "-print", "-exec"])
-        .arg(shellcheck)
-        .args(["{}", "+"]);
-    assert!(output(find).await?.success()?.contains("image-root.sh"));
     Ok(())
 }
