@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
 use openssl::error::ErrorStack;
 use openssl::pkey::PKey;
 use openssl::ssl::{SslConnector, SslContext, SslContextBuilder, SslMethod};
@@ -29,6 +32,8 @@ pub fn system_roots() -> Option<&'static str> {
     ROOT_FILES.into_iter().find(|file| Path::new(file).exists()).filter(|_| std::env::var_os("SSL_CERT_FILE").is_none())
 }
 
+const KEPT_CONNECTORS: usize = 8;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TlsSettings {
     /// PEM. Without it, the system's roots are trusted.
@@ -38,13 +43,21 @@ pub struct TlsSettings {
 }
 
 impl TlsSettings {
+    /// Making one reads the system's roots, which takes longer than a handshake. So the latest are kept.
     pub fn connector(&self) -> Result<SslConnector, ErrorStack> {
+        static LATEST: Mutex<VecDeque<(TlsSettings, SslConnector)>> = Mutex::new(VecDeque::new());
+        let mut latest = LATEST.lock().unwrap();
+        if let Some((_, connector)) = latest.iter().find(|(settings, _)| settings == self) {
+            return Ok(connector.clone());
+        }
         let mut builder = SslConnector::builder(SslMethod::tls_client())?;
         if self.ca.is_none() {
             SYSTEM_ROOTS.iter().try_for_each(|root| builder.cert_store_mut().add_cert(root.clone()))?;
         }
         self.configure(&mut builder)?;
-        Ok(builder.build())
+        latest.truncate(KEPT_CONNECTORS - 1);
+        latest.push_front((self.clone(), builder.build()));
+        Ok(latest[0].1.clone())
     }
 
     /// Every reconcile does this, so it reads none of the system's files, as making a connector would.
