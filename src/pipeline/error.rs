@@ -89,7 +89,7 @@ impl From<tokio_postgres::Error> for Error {
         let message = format!("PostgreSQL answered: {} (SQLSTATE {code})", refusal.message());
         match (&code[..2], code) {
             ("40", _) => Self::contention(message),
-            ("08" | "53" | "57" | "58", _) | (_, "55P03" | "25006" | "25P03") => {
+            ("08" | "53" | "57" | "58", _) | (_, "55P03" | "25006" | "25P03" | "25P04") => {
                 Self::outage("DatabaseUnavailable", message)
             }
             ("28", _) => Self::stalled("AuthenticationFailed", message),

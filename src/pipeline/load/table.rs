@@ -38,7 +38,9 @@ const CONSTRAINTS: &str = "
 
 const TRAITS: &str = "
     SELECT relkind IN ('r', 'p'), row_security_active(oid),
-           EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+           EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
+           EXISTS (SELECT FROM pg_class WHERE relpersistence = 'u' AND relkind = 'r'
+                   AND (oid = c.oid OR oid IN (SELECT relid FROM pg_partition_tree(c.oid))))
     FROM pg_class c WHERE oid = $1::regclass";
 
 /// The destination, as it was when it was checked.
@@ -104,6 +106,10 @@ impl Table {
             (traits.get(0), traits.get(1), traits.get(2));
         if !is_table {
             return Err(self.mismatch("is not a table; name a table, or one that does not exist yet"));
+        }
+        if traits.get(3) {
+            let why = "is unlogged, so a crash would empty it while its offsets stayed; run ALTER TABLE ... SET LOGGED";
+            return Err(self.mismatch(why));
         }
         self.takes_copy = !has_row_security;
 

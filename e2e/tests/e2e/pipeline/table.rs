@@ -68,6 +68,18 @@ async fn table_that_cannot_take_the_fields_stalls_and_is_left_alone() -> Result<
 }
 
 #[tokio::test]
+async fn unlogged_table_is_refused_since_a_crash_would_lose_its_rows() -> Result<()> {
+    let rig = Rig::new(1, "id int").await?;
+    let partitioned =
+        "CREATE TABLE orders (id int) PARTITION BY RANGE (id); CREATE UNLOGGED TABLE rest PARTITION OF orders DEFAULT";
+    for table in ["CREATE UNLOGGED TABLE orders (id int)", partitioned] {
+        rig.sql(&format!("DROP TABLE IF EXISTS orders; {table}")).await?;
+        assert!(rig.run_until("TableMismatch").await?.contains("is unlogged"));
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn column_altered_under_a_running_pipeline_never_gets_the_old_types_bytes() -> Result<()> {
     let rig = Rig::new(1, "id double").await?;
     let replica = rig.start().await?;
