@@ -2,14 +2,21 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
+use kube::client::ClientBuilder;
 use tokio::net::TcpListener;
+use tower::timeout::TimeoutLayer;
 
 use super::{Failure, interrupted};
 use crate::api::migration::Migration;
 use crate::api::pipeline::Pipeline;
 use crate::api::view::ViewGateway;
 use crate::controller::{self, Options, PodDefaults};
+
+/// Without it, a request to an API server that has vanished would hold its resource up for good. It ends with an answer's
+/// headers, so a watch may last longer.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -106,5 +113,8 @@ async fn bind(address: SocketAddr) -> Result<TcpListener, Failure> {
 
 /// The cluster of the current kubeconfig, or the one that this runs in.
 pub async fn kubernetes() -> Result<kube::Client, Failure> {
-    kube::Client::try_default().await.map_err(|error| Failure::usage(format!("cannot find a cluster: {error}")))
+    let unusable = |error: &dyn std::fmt::Display| Failure::usage(format!("cannot find a cluster: {error}"));
+    let config = kube::Config::infer().await.map_err(|error| unusable(&error))?;
+    let builder = ClientBuilder::try_from(config).map_err(|error| unusable(&error))?;
+    Ok(builder.with_layer(&TimeoutLayer::new(ANSWER_TIMEOUT)).build())
 }
