@@ -124,7 +124,11 @@ impl Connection {
         let offered = HashMap::from([(ApiKey::ApiVersions as i16, 0..=0)]);
         let mut connection = Self { address: address.into(), requests, correlation: 0.into(), offered, expires: None };
 
-        let versions = connection.send(&ApiVersionsRequest::default()).await?;
+        // A frozen broker's kernel still accepts connections, and another broker may be waiting to be tried.
+        let silent =
+            |_| Error::Unreachable { address: address.into(), reason: "it accepts but does not answer".into() };
+        let versions =
+            timeout(2 * CONNECT_TIMEOUT, connection.send(&ApiVersionsRequest::default())).await.map_err(silent)??;
         check(versions.error_code, None, || "list its API versions".into())?;
         connection.offered = versions.api_keys.iter().map(|v| (v.api_key, v.min_version..=v.max_version)).collect();
         if let Some(sasl) = &settings.sasl {

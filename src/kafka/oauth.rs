@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use rdkafka::ClientContext;
 use rdkafka::client::OAuthToken;
 use rdkafka::consumer::ConsumerContext;
+use reqwest::StatusCode;
 use tokio::sync::Mutex;
 
 use super::Settings;
@@ -25,6 +26,21 @@ pub struct Grant {
     pub scope: Option<String>,
     /// Trusted beside the system's roots.
     pub ca: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot get a token from {url}: {cause}")]
+pub struct NoToken {
+    url: reqwest::Url,
+    cause: reqwest::Error,
+}
+
+impl NoToken {
+    /// Whether the endpoint is away or overloaded, and so has said nothing about the credentials.
+    pub fn is_outage(&self) -> bool {
+        let is_passing = |status: StatusCode| status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        self.cause.status().map_or(self.cause.is_request() || self.cause.is_timeout(), is_passing)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +69,7 @@ impl OAuth {
     }
 
     /// A token with at least half of its life left.
-    pub async fn token(&self) -> Result<Token, String> {
+    pub async fn token(&self) -> Result<Token, NoToken> {
         let mut held = self.token.lock().await;
         match held.as_ref().filter(|token| Timestamp::now() < token.renew) {
             Some(token) => Ok(token.clone()),
@@ -61,7 +77,7 @@ impl OAuth {
                 let token = self
                     .request()
                     .await
-                    .map_err(|error| format!("cannot get a token from {}: {}", self.grant.url, error.without_url()))?;
+                    .map_err(|cause| NoToken { url: self.grant.url.clone(), cause: cause.without_url() })?;
                 Ok(held.insert(token).clone())
             }
         }
@@ -107,3 +123,21 @@ impl ClientContext for Settings {
 }
 
 impl ConsumerContext for Settings {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn endpoint_that_is_overloaded_has_not_refused_the_credentials() {
+        for (status, is_outage) in [(503, true), (429, true), (401, false)] {
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+            let endpoint = axum::Router::new().fallback(StatusCode::from_u16(status).unwrap());
+            tokio::spawn(axum::serve(listener, endpoint).into_future());
+            let grant =
+                Grant { url, client_id: "id".into(), client_secret: Hidden("secret".into()), scope: None, ca: None };
+            assert_eq!(OAuth::new(grant).token().await.unwrap_err().is_outage(), is_outage, "{status}");
+        }
+    }
+}

@@ -95,9 +95,14 @@ impl Producer {
             .with_committed(true);
         self.client
             .coordinated(Coordinator::Transaction(&self.transactional_id), |coordinator| async move {
-                check(coordinator.send(request).await?.error_code, None, || "commit a transaction".into())
+                match coordinator.send(request).await {
+                    Ok(response) => check(response.error_code, None, || "commit a transaction".into()).map(Ok),
+                    // The request may still be on its way. After a retry it would commit half of the next transaction,
+                    // which has the same epoch, whereas a new claim fences it.
+                    Err(unanswered) => Ok(Err(unanswered)),
+                }
             })
-            .await
+            .await?
     }
 
     /// A writer for the open transaction. Several may work at once, each on partitions and a client of its own.

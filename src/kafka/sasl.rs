@@ -23,7 +23,10 @@ pub async fn authenticate(connection: &Connection, sasl: &Sasl) -> Result<Option
             with_password(connection, mechanism, username, &password.0).await?
         }
         Sasl::OAuth(oauth) => {
-            let token = oauth.token().await.map_err(|why| failed(connection, why))?;
+            let token = oauth.token().await.map_err(|why| match why.is_outage() {
+                true => Error::Unreachable { address: connection.address().to_owned(), reason: why.to_string() },
+                false => failed(connection, why),
+            })?;
             let response = exchange(connection, format!("n,,\x01auth=Bearer {}\x01\x01", token.value.0).into()).await?;
             // This mechanism refuses a token by answering with the reason.
             if !response.auth_bytes.is_empty() {

@@ -16,6 +16,7 @@ use tokio::net::TcpListener;
 use uuid::Uuid;
 
 use super::connection::{frame, read_frame};
+use super::producer::Producer;
 use super::reader::{Reader, Span};
 use super::{Client, NewTopic, ResponseError, Settings, text};
 
@@ -51,6 +52,7 @@ fn orders() -> MetadataResponseTopic {
     MetadataResponseTopic::default().with_name(Some(text("orders")))
 }
 
+/// An empty answer closes the connection.
 async fn client_of(script: impl FnMut(Call) -> Bytes + Send + 'static) -> Client {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (address, script) = (listener.local_addr().unwrap(), Arc::new(Mutex::new(script)));
@@ -63,10 +65,12 @@ async fn client_of(script: impl FnMut(Call) -> Bytes + Send + 'static) -> Client
                     let call = Call { header, body, port: address.port() };
                     let offer = |key| ApiVersion::default().with_api_key(key).with_max_version(i16::MAX);
                     let answer = match call.is(ApiKey::ApiVersions) {
-                        true => call.answer(ApiVersionsResponse::default().with_api_keys((0..20).map(offer).collect())),
+                        true => call.answer(ApiVersionsResponse::default().with_api_keys((0..30).map(offer).collect())),
                         false => script.lock().unwrap()(call),
                     };
-                    socket.write_all(&answer).await.ok();
+                    if answer.is_empty() || socket.write_all(&answer).await.is_err() {
+                        break;
+                    }
                 }
             });
         }
@@ -119,4 +123,23 @@ async fn reader_leaves_a_deposed_leader_rather_than_read_it_as_a_follower() {
     let client = client.await;
     let span = Span::new(&client.topic("orders").await.unwrap().unwrap(), 0, 5..10);
     assert!(Reader::new(client, vec![span]).next().await.unwrap().is_some());
+}
+
+#[tokio::test]
+async fn commit_whose_answer_is_lost_is_not_sent_again() {
+    let mut commits = 0;
+    let client = client_of(move |call| {
+        if call.is(ApiKey::FindCoordinator) {
+            let itself = find_coordinator_response::Coordinator::default();
+            let itself = itself.with_host(text("127.0.0.1")).with_port(call.port.into());
+            call.answer(FindCoordinatorResponse::default().with_coordinators(vec![itself]))
+        } else if call.is(ApiKey::InitProducerId) {
+            call.answer(InitProducerIdResponse::default())
+        } else {
+            commits += 1;
+            if commits == 1 { Bytes::new() } else { call.answer(EndTxnResponse::default()) }
+        }
+    });
+    let producer = Producer::claim(&client.await, "journal").await.unwrap();
+    assert!(producer.commit().await.unwrap_err().is_transient());
 }
