@@ -1,5 +1,5 @@
 # AREAS narrows the demo or the benchmarks, and OPTIONS is passed on: make bench AREAS=migration OPTIONS='--scale 0.1'
-.PHONY: test test-extended demo bench crds manifests
+.PHONY: test test-extended demo bench soak crds manifests
 
 test:
 	cargo fmt --all --check
@@ -25,6 +25,9 @@ fuzz:
 		mkdir -p target/fuzz/$$target && FUZZ_TARGET=$$target target/debug/examples/fuzz target/fuzz/$$target \
 			-max_total_time=$(SECONDS) -max_len=512 -len_control=0 -timeout=60 -artifact_prefix=target/fuzz/$$target- || exit; \
 	done
+
+soak:
+	cargo run --locked --example soak -- $(OPTIONS)
 
 # Writes all that is generated from the resources' types.
 crds:

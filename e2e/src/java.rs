@@ -14,8 +14,9 @@ use crate::{cache, conda, run};
 pub const SMALL_JVM: &[&str] = &["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx768m"];
 
 struct Toolchain {
-    java: PathBuf,
-    classpath: String,
+    jdk: PathBuf,
+    classes: PathBuf,
+    jars: String,
 }
 
 /// `java CLASS` in a small JVM. Add the arguments, then pass it to [`output`] or [`crate::Process::spawn`].
@@ -25,13 +26,19 @@ pub async fn command(class: &str) -> Result<Command> {
 
 /// `java CLASS` with these JVM options only, as a benchmark wants it.
 pub async fn command_with(jvm_options: &[&str], class: &str) -> Result<Command> {
+    command_on(None, jvm_options, class).await
+}
+
+/// [`command_with`] on the jars of an earlier Kafka release, such as `3.9.1`. `None` is the one in `pom.xml`.
+pub async fn command_on(release: Option<&str>, jvm_options: &[&str], class: &str) -> Result<Command> {
     static TOOLCHAIN: OnceCell<Toolchain> = OnceCell::const_new();
     let toolchain = TOOLCHAIN.get_or_try_init(install).await?;
-    let mut java = Command::new(&toolchain.java);
+    let jars = if release.is_some() { &jars(&toolchain.jdk, release).await? } else { &toolchain.jars };
+    let mut java = Command::new(toolchain.jdk.join("bin/java"));
     // A killed JVM leaves its unpacked native libraries behind.
     java.arg(format!("-Djava.io.tmpdir={}", run::scratch_dir("jvm")?.display())).arg("-XX:-UsePerfData");
     java.args(["defaultLogLevel=warn", "showDateTime=true", "dateTimeFormat=HH:mm:ss.SSS"].map(logger_option));
-    java.args(jvm_options).args(["-cp", &toolchain.classpath, class]);
+    java.args(jvm_options).args(["-cp", &format!("{}:{jars}", toolchain.classes.display()), class]);
     Ok(java)
 }
 
@@ -46,24 +53,35 @@ fn logger_option(setting: &str) -> String {
     format!("-Dorg.slf4j.simpleLogger.{setting}")
 }
 
-async fn install() -> Result<Toolchain> {
-    let jdk = jdk().await?;
-    let dir = run::repository().join("e2e/java");
-    let pom = dir.join("pom.xml");
-    let mut inputs = fs::read(&pom)?;
+fn pom() -> PathBuf {
+    run::repository().join("e2e/java/pom.xml")
+}
+
+/// The class path of a Kafka release and of all else that `pom.xml` lists.
+async fn jars(jdk: &Path, release: Option<&str>) -> Result<String> {
+    // An earlier release brings a second logger, which would swallow the brokers' logs.
+    let other =
+        |release| [format!("-Dkafka.version={release}"), "-DexcludeArtifactIds=slf4j-log4j12,slf4j-reload4j".into()];
+    let options: Vec<String> = release.into_iter().flat_map(other).collect();
+    let inputs = [fs::read(pom())?, options.concat().into()].concat();
     let jars = cache::entry("jars", &inputs, async |jars| {
         let maven = match which("mvn") {
             Some(maven) => maven,
             None => conda::install("maven", &["maven=3.9"]).await?.join("mvn"),
         };
         let mut copy = Command::new(maven);
-        copy.env("JAVA_HOME", &jdk).args(["--batch-mode", "--quiet", "dependency:copy-dependencies", "--file"]);
-        copy.arg(&pom).arg(format!("-DoutputDirectory={}", jars.display()));
+        copy.env("JAVA_HOME", jdk).args(["--batch-mode", "--quiet", "dependency:copy-dependencies", "--file"]);
+        copy.arg(pom()).arg(format!("-DoutputDirectory={}", jars.display()));
+        copy.args(&options);
         output(copy).await?.success().map(drop)
     });
-    let jars = format!("{}/*", jars.await?.display());
+    Ok(format!("{}/*", jars.await?.display()))
+}
 
-    let sources = sources(&dir)?;
+async fn install() -> Result<Toolchain> {
+    let jdk = jdk().await?;
+    let jars = jars(&jdk, None).await?;
+    let (sources, mut inputs) = (sources(&run::repository().join("e2e/java"))?, fs::read(pom())?);
     for source in &sources {
         inputs.extend(fs::read(source)?);
     }
@@ -85,7 +103,7 @@ async fn install() -> Result<Toolchain> {
         javac.arg(classes).args(&sources);
         output(javac).await?.success().map(drop)
     });
-    Ok(Toolchain { java: jdk.join("bin/java"), classpath: format!("{}:{jars}", classes.await?.display()) })
+    Ok(Toolchain { classes: classes.await?, jdk, jars })
 }
 
 /// The home of the machine's JDK if it is at least 17, or else of one from conda-forge.

@@ -13,7 +13,7 @@ use rdkafka::consumer::BaseConsumer;
 use tokio::sync::OnceCell;
 
 use crate::ports::free_port;
-use crate::process::Process;
+use crate::process::{Process, output};
 use crate::{java, run};
 
 /// How long one rdkafka call may take.
@@ -49,13 +49,16 @@ pub struct KafkaOptions {
     pub properties: Vec<String>,
     /// Listeners beside the plaintext one, as name and security protocol: `("SECURE", "SASL_SSL")`.
     pub listeners: Vec<(&'static str, &'static str)>,
-    /// Listeners that advertise another port than their own, so that clients come through a relay there.
+    /// Listeners that advertise another port than their own, so that clients come through a relay there. The port
+    /// is the first broker's, and each further broker has the next.
     pub advertised: Vec<(&'static str, u16)>,
     /// Further arguments for `kafka-storage format`, such as `--add-scram`.
     pub format_args: Vec<String>,
     pub jvm_options: &'static [&'static str],
     /// The address that the brokers listen on and advertise.
     pub host: &'static str,
+    /// An earlier Kafka release, such as `3.9.1`.
+    pub release: Option<&'static str>,
 }
 
 impl Default for KafkaOptions {
@@ -68,6 +71,7 @@ impl Default for KafkaOptions {
             format_args: vec![],
             jvm_options: java::SMALL_JVM,
             host: "127.0.0.1",
+            release: None,
         }
     }
 }
@@ -136,8 +140,18 @@ impl Kafka {
     pub async fn start_broker(&self, id: usize) -> Result<()> {
         let properties = run::scratch_file("server.properties", self.properties(id))?;
         let jvm = [self.options.jvm_options, &["-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info"]];
-        let mut broker = java::command_with(&jvm.concat(), "Broker").await?;
-        broker.arg(properties).args(["--cluster-id", CLUSTER_ID]).args(&self.options.format_args);
+        let (jvm, release) = (jvm.concat(), self.options.release);
+        let mut broker =
+            java::command_on(release, &jvm, if release.is_some() { "kafka.Kafka" } else { "Broker" }).await?;
+        broker.arg(&properties);
+        if release.is_some() {
+            // The storage tool of an earlier release ends its JVM, and so needs one of its own.
+            let mut format = java::command_on(release, &jvm, "kafka.tools.StorageTool").await?;
+            format.args(["format", "--ignore-formatted", "--cluster-id", CLUSTER_ID, "--config"]).arg(&properties);
+            output(format).await?.success()?;
+        } else {
+            broker.args(["--cluster-id", CLUSTER_ID]).args(&self.options.format_args);
+        }
         let mut process = Process::spawn("kafka", &mut broker)?;
         process.until_logged(STARTED).await?;
         *self.nodes[id - 1].process.lock().expect("no holder panics") = Some(process);
@@ -206,16 +220,19 @@ impl Kafka {
     fn properties(&self, id: usize) -> String {
         let (node, host) = (&self.nodes[id - 1], self.options.host);
         let voters = (1..).zip(&self.nodes).map(|(id, node)| format!("{id}@{host}:{}", node.ports["CONTROLLER"]));
-        let listeners = |others: &[(&'static str, u16)]| {
-            let ports = node.ports.clone().into_iter().chain(others.iter().copied()).collect::<BTreeMap<_, _>>();
+        let listeners = |ports: &BTreeMap<&str, u16>| {
             Vec::from_iter(ports.iter().map(|(name, port)| format!("{name}://{host}:{port}"))).join(",")
         };
+        let mut advertised = node.ports.clone();
+        advertised.extend(self.options.advertised.iter().map(|&(name, first)| (name, first + id as u16 - 1)));
+        // Releases before 3.9 refuse to advertise it.
+        advertised.remove("CONTROLLER");
         let protocols = self.options.listeners.iter().map(|(name, protocol)| format!(",{name}:{protocol}"));
         let (replicas, in_sync) = (self.replication_factor(), self.replication_factor() / 2 + 1);
         let lines = [
             format!("process.roles=broker,controller\nnode.id={id}\nlog.dirs={}", node.dir.display()),
             format!("controller.quorum.voters={}", voters.collect::<Vec<_>>().join(",")),
-            format!("listeners={}\nadvertised.listeners={}", listeners(&[]), listeners(&self.options.advertised)),
+            format!("listeners={}\nadvertised.listeners={}", listeners(&node.ports), listeners(&advertised)),
             "controller.listener.names=CONTROLLER\ninter.broker.listener.name=PLAINTEXT".to_owned(),
             format!(
                 "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT{}",

@@ -7,6 +7,8 @@ mod fixture;
 mod migration;
 mod pipeline;
 mod security;
+mod soak;
 mod stack;
 mod translation;
+mod versions;
 mod view;
