@@ -32,7 +32,7 @@ soak:
 # Writes all that is generated from the resources' types.
 crds:
 	cargo run --locked --bin causey -- crds --dir crds
-	cp crds/*.yaml charts/causey/definitions/
+	cargo run --locked --bin causey -- crds > charts/causey/definitions/crds.yaml
 	cargo run --locked --bin causey -- reference > docs/reference.md
 
 manifests:
