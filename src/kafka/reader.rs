@@ -15,7 +15,7 @@ use super::batch::{self, AbortedTransactions, Batch, Decompressor, Header, Recor
 use super::{Client, Error, ResponseError, Result, Topic, check, grouped};
 
 /// How much a reader asks for at a time, unless told otherwise.
-pub const FETCH_BYTES: usize = 4 << 20;
+const FETCH_BYTES: usize = 4 << 20;
 /// How long reading may go on failing before the caller hears of it.
 const PATIENCE: Duration = Duration::from_secs(8);
 

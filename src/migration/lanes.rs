@@ -1,5 +1,7 @@
 //! Spreads work on records over a few threads, each with connections of its own.
 
+use std::sync::LazyLock;
+
 use futures::future::try_join_all;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -9,6 +11,19 @@ use crate::kafka::Client;
 
 /// Each lane holds some tens of megabytes, so this bounds memory.
 const MOST: usize = 4;
+/// What all lanes together ask for in one round trip. To a distant broker, this sets the speed.
+const FETCH_BYTES: usize = 16 << 20;
+
+fn count() -> usize {
+    static COUNT: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MOST));
+    *COUNT
+}
+
+/// What one lane asks for at a time.
+pub fn fetch_bytes() -> usize {
+    FETCH_BYTES / count()
+}
 
 #[derive(Clone)]
 pub struct Lane {
@@ -20,8 +35,7 @@ pub struct Lanes(Vec<Lane>);
 
 impl Lanes {
     pub fn new(client: &Client) -> Self {
-        let count = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MOST);
-        Self((0..count).map(|_| Lane { reading: client.fork(), writing: client.fork() }).collect())
+        Self((0..count()).map(|_| Lane { reading: client.fork(), writing: client.fork() }).collect())
     }
 
     /// Shares weighted items out evenly, and works on each lane's share at once.

@@ -7,8 +7,9 @@ use tokio::time::Instant;
 
 use crate::kafka::Client;
 use crate::kafka::batch::{Decompressor, Record};
-use crate::kafka::reader::{FETCH_BYTES, Reader, Span};
+use crate::kafka::reader::{Reader, Span};
 use crate::migration::error::Result;
+use crate::migration::lanes;
 
 #[derive(Clone)]
 pub struct Throttle {
@@ -24,8 +25,8 @@ impl Throttle {
 
     /// A reader that takes small enough bites for the rate to be even.
     pub fn reader(&self, client: Client, spans: Vec<Span>) -> Reader {
-        Reader::new(client, spans)
-            .with_fetch_bytes(self.rate.map_or(FETCH_BYTES, |rate| FETCH_BYTES.min(rate as usize / 16)))
+        let bite = self.rate.map_or(usize::MAX, |rate| rate as usize / 16);
+        Reader::new(client, spans).with_fetch_bytes(lanes::fetch_bytes().min(bite))
     }
 
     /// Visits every committed record of the spans, each partition in order.

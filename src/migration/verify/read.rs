@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::kafka::Client;
 use crate::kafka::batch::Decompressor;
-use crate::kafka::reader::{Reader, Span};
+use crate::kafka::reader::Span;
 use crate::migration::digest::Digest;
 use crate::migration::error::{Error, Result};
 use crate::migration::lanes::{Lane, Lanes};
@@ -31,7 +31,8 @@ pub async fn targets(client: &Client, lanes: &Lanes, jobs: &mut [Job]) -> Result
         copy.checked = logs.ends[name].clone();
     }
     let read = |lane: Lane, mut items: Vec<(usize, Digest, bool, Span)>| async move {
-        let mut reader = Reader::new(lane.reading, items.iter().map(|(.., span)| span.clone()).collect());
+        let mut reader =
+            Throttle::new(None).reader(lane.reading, items.iter().map(|(.., span)| span.clone()).collect());
         let mut decompressor = Decompressor::default();
         while let Some(chunks) = reader.next().await? {
             for chunk in chunks {
