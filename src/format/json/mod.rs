@@ -187,7 +187,8 @@ fn with_quotes<'a>(name: &[u8], json: &'a [u8]) -> Raw<'a> {
 mod tests {
     use super::*;
 
-    fn pick(mut selector: Selector, path: &str, json: &str) -> Result<Option<String>, Error> {
+    fn pick(path: &str, json: &str) -> Result<Option<String>, Error> {
+        let mut selector = Selector::default();
         let step = |step: &str| step.parse().map_or_else(|_| Step::Key(step.into()), Step::Index);
         let slot = selector.add(&path.split('.').map(step).collect::<Vec<_>>());
         let mut spans = Spans::default();
@@ -195,38 +196,37 @@ mod tests {
         Ok(fields.get(slot).map(|raw| String::from_utf8_lossy(raw.bytes()).into_owned()))
     }
 
-    fn exact(path: &str, json: &str) -> Option<String> {
-        pick(Selector::default(), path, json).unwrap()
+    fn found(path: &str, json: &str) -> Option<String> {
+        pick(path, json).unwrap()
     }
 
     #[test]
     fn values_keep_their_bytes() {
-        assert_eq!(exact("n", r#"{"n": 12345678901234567890.10 }"#).unwrap(), "12345678901234567890.10");
-        assert_eq!(exact("a.1.b", r#"{"a":[0,{"b":{"c": "\u00e9"}}]}"#).unwrap(), r#"{"c": "\u00e9"}"#);
-        assert_eq!(exact("a.b", r#"{"a":7}"#), None);
+        assert_eq!(found("n", r#"{"n": 12345678901234567890.10 }"#).unwrap(), "12345678901234567890.10");
+        assert_eq!(found("a.1.b", r#"{"a":[0,{"b":{"c": "\u00e9"}}]}"#).unwrap(), r#"{"c": "\u00e9"}"#);
+        assert_eq!(found("a.b", r#"{"a":7}"#), None);
     }
 
     #[test]
     fn byte_order_mark_and_line_ends_change_nothing() {
-        assert_eq!(exact("a", "\u{feff} {\r\n\"a\" : 1\r\n}\r\n").unwrap(), "1");
+        assert_eq!(found("a", "\u{feff} {\r\n\"a\" : 1\r\n}\r\n").unwrap(), "1");
     }
 
     #[test]
     fn escaped_name_is_the_same_name() {
-        assert_eq!(exact("email", r#"{"\u0065mail":1}"#).unwrap(), "1");
-        assert_eq!(exact(r"a\n", r#"{"a\n":1}"#), None);
+        assert_eq!(found("email", r#"{"\u0065mail":1}"#).unwrap(), "1");
+        assert_eq!(found(r"a\n", r#"{"a\n":1}"#), None);
     }
 
     #[test]
     fn later_duplicate_replaces_the_earlier_whole() {
-        assert_eq!(exact("a", r#"{"a":1,"a":2}"#).unwrap(), "2");
-        assert_eq!(exact("a.b", r#"{"a":{"b":1},"a":{}}"#), None);
+        assert_eq!(found("a", r#"{"a":1,"a":2}"#).unwrap(), "2");
+        assert_eq!(found("a.b", r#"{"a":{"b":1},"a":{}}"#), None);
     }
 
     #[test]
-    fn other_case_counts_only_when_asked_for_and_unambiguous() {
-        let lenient = |json| pick(Selector::ignoring_case(), "id", json);
-        assert_eq!(exact("id", r#"{"ID":1}"#), None);
+    fn other_case_counts_only_when_unambiguous() {
+        let lenient = |json| pick("id", json);
         assert_eq!(lenient(r#"{"ID":1}"#).unwrap().unwrap(), "1");
         assert_eq!(lenient(r#"{"ID":1,"Id":2,"id":3,"iD":4}"#).unwrap().unwrap(), "3");
         assert_eq!(lenient(r#"{"ID":1,"Id":2}"#), Err(Error::Ambiguous("id".into())));
@@ -235,7 +235,7 @@ mod tests {
     #[test]
     fn fault_after_the_wanted_field_is_still_an_error_that_quotes_nothing() {
         for json in [r#"{"a":1,"b":secret}"#, r#"{"a":1} secret"#, r#"{"a":1,"b":"secret"#, ""] {
-            let message = pick(Selector::default(), "a", json).unwrap_err().to_string();
+            let message = pick("a", json).unwrap_err().to_string();
             assert!(message.starts_with("not valid JSON") && !message.contains("secret"), "{message}");
         }
     }
@@ -243,7 +243,7 @@ mod tests {
     #[test]
     fn deep_nesting_is_refused() {
         let json = format!(r#"{{"b":{}"#, "[".repeat(100_000));
-        assert_eq!(pick(Selector::default(), "a", &json), Err(Error::TooDeep));
+        assert_eq!(pick("a", &json), Err(Error::TooDeep));
     }
 
     #[test]

@@ -4,6 +4,7 @@ use super::Fault;
 use crate::format::connect::Unwrapper;
 use crate::format::json::{self, Fields, Kind, Raw, Selector, Spans, Step};
 
+#[derive(Default)]
 pub struct JsonLayout {
     selector: Selector,
     /// Whether a path such as `payload.id` shows that the spec means to see the envelope.
@@ -16,12 +17,6 @@ pub struct JsonScratch {
     spans: Spans,
     unwrapper: Unwrapper,
     payload: Vec<u8>,
-}
-
-impl Default for JsonLayout {
-    fn default() -> Self {
-        Self { selector: Selector::ignoring_case(), sees_envelope: false }
-    }
 }
 
 impl JsonLayout {

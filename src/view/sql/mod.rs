@@ -190,7 +190,7 @@ impl Program {
 
     /// The fields that the statement names and none of `values` has. Each is probably misspelt.
     pub fn fields_missing_from<'v>(&self, values: impl IntoIterator<Item = &'v [u8]>) -> Vec<String> {
-        let mut hidden = Selector::ignoring_case();
+        let mut hidden = Selector::default();
         let slot = |name: &String| (name.clone(), hidden.add(&[Step::Key(name.clone())]));
         let hidden_slots = self.paths.hidden.iter().map(slot).collect();
         let mut wanted =

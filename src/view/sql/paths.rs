@@ -48,7 +48,7 @@ impl Paths {
 
     /// The value's selector. Once it exists, values are parsed.
     pub fn value(&mut self) -> &mut Selector {
-        self.value.get_or_insert_with(Selector::ignoring_case)
+        self.value.get_or_insert_default()
     }
 
     fn field(&mut self, written: String, path: &[Step]) -> usize {
@@ -63,7 +63,7 @@ impl Paths {
         let [Step::Key(part), rest @ ..] = path else { return None };
         Some(match (part.to_ascii_lowercase().as_str(), rest) {
             ("key", []) => Expr::Key,
-            ("key", path) => Expr::KeyField(self.key.get_or_insert_with(Selector::ignoring_case).add(path)),
+            ("key", path) => Expr::KeyField(self.key.get_or_insert_default().add(path)),
             ("header" | "headers", [Step::Key(name)]) => Expr::Header(name.clone()),
             ("partition", []) => Expr::Partition,
             ("offset", []) => Expr::Offset,

@@ -54,7 +54,7 @@ impl Layout {
                     spans[node.slot] = Span { start, end, spelling: Spelling::Exact };
                     end
                 }
-                Some(node) => nested(selector, node, json, start, spans)?,
+                Some(node) => nested(node, json, start, spans)?,
                 None => value_end(json, start)?,
             };
         }
@@ -91,9 +91,9 @@ impl Layout {
     }
 }
 
-fn nested(selector: &Selector, node: &Node, json: &[u8], start: usize, spans: &mut [Span]) -> Option<usize> {
+fn nested(node: &Node, json: &[u8], start: usize, spans: &mut [Span]) -> Option<usize> {
     let json = &json[start..];
-    let mut scan = Scan { jiter: Jiter::new(json), json, base: start, spans, ignore_case: selector.ignore_case };
+    let mut scan = Scan { jiter: Jiter::new(json), json, base: start, spans };
     scan.value(node).ok().map(|()| start + scan.jiter.current_index())
 }
 
@@ -185,8 +185,8 @@ mod tests {
         r#""a longer text, with é in it""#, r#""\"\n""#, r#"{"x":1,"X":2}"#, r#"{"X":1,"X":2}"#, "[1,{}]",
     ];
 
-    fn selector(ignore_case: bool) -> Selector {
-        let mut selector = Selector { ignore_case, ..Selector::default() };
+    fn selector() -> Selector {
+        let mut selector = Selector::default();
         for path in [&["id"][..], &["b"], &["in", "x"]] {
             selector.add(&Vec::from_iter(path.iter().map(|name| Step::Key((*name).into()))));
         }
@@ -200,7 +200,7 @@ mod tests {
 
     #[test]
     fn record_like_the_last_takes_the_short_cut_but_not_for_another_selector() {
-        let (selector, other, mut spans) = (selector(false), selector(true), Spans::default());
+        let (selector, other, mut spans) = (selector(), selector(), Spans::default());
         found(&selector, TEMPLATES[0].replace('$', "1").as_bytes(), &mut spans).unwrap();
         let next = TEMPLATES[0].replace('$', "\"x\"");
         assert!(spans.layout.follow(&selector, next.as_bytes(), &mut spans.found).is_some());
@@ -214,14 +214,13 @@ mod tests {
             template in prop::sample::select(&TEMPLATES[..]),
             values in prop::collection::vec(prop::sample::select(&VALUES[..]), 4),
             damage in prop::option::of((any::<prop::sample::Index>(), prop::sample::select(&b" \"\\\x00\x1f/:9e.,}\xff"[..]), any::<bool>())),
-            ignore_case: bool,
         ) {
             let mut json = values.iter().fold(template.to_owned(), |json, value| json.replacen('$', value, 1)).into_bytes();
             if let Some((at, byte, replaces)) = damage {
                 let at = at.index(json.len());
                 json.splice(at..at + usize::from(replaces), [byte]);
             }
-            let (selector, mut taught) = (selector(ignore_case), Spans::default());
+            let (selector, mut taught) = (selector(), Spans::default());
             found(&selector, template.replace('$', "1").as_bytes(), &mut taught).unwrap();
             prop_assert_eq!(found(&selector, &json, &mut taught), found(&selector, &json, &mut Spans::default()));
         }

@@ -18,13 +18,14 @@ pub enum Step {
 }
 
 /// The paths to pick out of each record. Build it once, then call [`Selector::extract`] for each record.
+///
+/// Where a record lacks the exact name, one in another letter case is taken.
 #[derive(Debug, Clone, Default)]
 pub struct Selector {
     root: Node,
     slots: usize,
     /// No selector with other paths has the same.
     revision: u64,
-    ignore_case: bool,
     /// Whether its own paths spell one name in several ways.
     has_twins: bool,
 }
@@ -83,11 +84,6 @@ impl<'a> Fields<'a> {
 }
 
 impl Selector {
-    /// A selector that also takes a name in another letter case, where the record lacks the exact one.
-    pub fn ignoring_case() -> Self {
-        Selector { ignore_case: true, ..Selector::default() }
-    }
-
     /// Asks for a path and returns its slot. The empty path is the whole document.
     pub fn add(&mut self, path: &[Step]) -> usize {
         fn child<'n, K: PartialEq + Clone>(nodes: &'n mut Vec<(K, Node)>, key: &K, slots: &mut usize) -> &'n mut Node {
@@ -122,7 +118,7 @@ impl Selector {
             self.scan(json, found)?;
             layout.missed(self, json, found);
         }
-        if self.has_twins && self.ignore_case {
+        if self.has_twins {
             self.root.share_among_twins(json, found)?;
         }
         Ok(Fields { json, spans: found })
@@ -130,7 +126,7 @@ impl Selector {
 
     fn scan(&self, json: &[u8], spans: &mut [Span]) -> Result<(), Error> {
         spans.fill(Span::default());
-        let mut scan = Scan { jiter: Jiter::new(json), json, base: 0, spans, ignore_case: self.ignore_case };
+        let mut scan = Scan { jiter: Jiter::new(json), json, base: 0, spans };
         scan.value(&self.root)?;
         scan.jiter.finish()?;
         if self.is_ambiguous(spans) {
@@ -141,7 +137,7 @@ impl Selector {
 
     #[inline]
     fn is_ambiguous(&self, spans: &[Span]) -> bool {
-        self.ignore_case && spans.iter().any(|span| span.spelling == Spelling::SeveralOtherCases)
+        spans.iter().any(|span| span.spelling == Spelling::SeveralOtherCases)
     }
 }
 
@@ -164,7 +160,7 @@ impl Node {
                 && let Some(base) = twins.find(|span| span.end != 0).map(|span| span.start)
             {
                 let json = &json[base..];
-                Scan { jiter: Jiter::new(json), json, base, spans, ignore_case: true }.value(node)?;
+                Scan { jiter: Jiter::new(json), json, base, spans }.value(node)?;
             }
         }
         self.children().try_for_each(|child| child.share_among_twins(json, spans))
@@ -182,7 +178,6 @@ struct Scan<'a, 's> {
     /// Where `json` starts in the record.
     base: usize,
     spans: &'s mut [Span],
-    ignore_case: bool,
 }
 
 impl<'a> Scan<'a, '_> {
@@ -218,8 +213,7 @@ impl<'a> Scan<'a, '_> {
                     expected = at + 1;
                     self.value(&node.members[at].1)?;
                 }
-                _ if self.ignore_case || written.contains(&b'\\') => self.unusual_member(node, current)?,
-                _ => self.jiter.next_skip()?,
+                _ => self.unusual_member(node, current)?,
             }
             name = next_name(&mut self.jiter, self.json)?;
         }
@@ -231,7 +225,7 @@ impl<'a> Scan<'a, '_> {
         if let Some((_, child)) = node.members.iter().find(|(wanted, _)| *wanted == name) {
             return self.value(child);
         }
-        let similar = node.members.iter().find(|(wanted, _)| self.ignore_case && same_name(wanted, &name));
+        let similar = node.members.iter().find(|(wanted, _)| same_name(wanted, &name));
         let Some((_, child)) = similar else { return Ok(self.jiter.next_skip()?) };
         let earlier = self.spans[child.slot];
         if earlier.end != 0 && earlier.spelling == Spelling::Exact {
