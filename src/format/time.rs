@@ -117,8 +117,11 @@ impl Moment {
 
 /// The time in UTC that lies so many nanoseconds after [`EPOCH`].
 pub fn after_epoch(nanoseconds: i128) -> Result<DateTime, Error> {
-    let seconds = i64::try_from(nanoseconds / 1_000_000_000).map_err(|_| Error::OutOfRange)?;
-    let elapsed = SignedDuration::new(seconds, (nanoseconds % 1_000_000_000) as i32);
+    // Dividing 128 bits is slow, and 64 reach the year 2262.
+    let elapsed = match i64::try_from(nanoseconds) {
+        Ok(nanoseconds) => SignedDuration::from_nanos(nanoseconds),
+        Err(_) => SignedDuration::try_from_nanos_i128(nanoseconds).ok_or(Error::OutOfRange)?,
+    };
     EPOCH.checked_add(elapsed).map_err(|_| Error::OutOfRange)
 }
 

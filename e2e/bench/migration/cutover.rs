@@ -22,19 +22,19 @@ pub async fn time_last_stretch(states: &[&State<'_>], baseline: f64) -> Result<(
     let namespace = Namespace::create("bench").await?;
     let _operator = namespace.operator().await?;
     println!("\nWith the copy caught up, median of {ROUNDS} runs\n");
-    println!(
-        "| records | from an empty source group to Verified | ratio to the Java copy | from the target's commit to Crossed |"
-    );
-    println!("|---|---|---|---|");
+    println!("| records | from an empty source group to Verified | from the target's commit to Crossed |");
+    println!("|---|---|---|");
+    let mut last = 0.0;
     for state in states {
         let mut runs = Vec::new();
         for _ in 0..ROUNDS {
             runs.push(hand_over(&namespace, state).await?);
         }
         let [verified, crossed] = [0, 1].map(|part| median(runs.iter().map(|run| run[part])));
-        let ratio = baseline * state.records as f64 / states[states.len() - 1].records as f64 / verified;
-        println!("| {} | {verified:.2} s | {ratio:.0}× | {crossed:.2} s |", state.records);
+        last = verified;
+        println!("| {} | {verified:.2} s | {crossed:.2} s |", state.records);
     }
+    println!("\nThe Java copy of the largest state takes {:.0} times as long", baseline / last);
     Ok(())
 }
 

@@ -126,7 +126,8 @@ impl Field {
 
     #[inline]
     fn parse<'a>(&self, written: &'a str) -> Result<Datum<'a>, Misfit> {
-        let text = written.trim();
+        let is_bare = matches!(written.as_bytes(), [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~']);
+        let text = if is_bare { written } else { written.trim() };
         Ok(match self.kind {
             FieldType::String => characters(written)?,
             FieldType::Varchar(limit) | FieldType::Char(limit) => match written.chars().count() {
